@@ -1,0 +1,1 @@
+"""Chow-Liu trees, TAN and mixtures of trees as native pgmpy networks."""

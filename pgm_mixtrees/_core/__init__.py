@@ -1,0 +1,1 @@
+"""Models and learning algorithms over coded rows, with no labels and no pgmpy."""
