@@ -1,1 +1,32 @@
 """Chow-Liu trees, TAN and mixtures of trees as native pgmpy networks."""
+
+from importlib.metadata import version
+
+from ._estimators.classifiers.augmented import (
+    AODEClassifier,
+    NaiveBayesClassifier,
+    SPODEClassifier,
+    TANClassifier,
+)
+from ._estimators.digits import DigitFeatures
+from ._estimators.mixture import TreeMixture
+from ._estimators.structure import ChowLiuStructure, TANStructure
+from ._estimators.tree import ChowLiuTree
+from ._loading import load
+from ._tables.reading import read_table
+
+__version__ = version("pgm_mixtrees")
+
+__all__ = [
+    "AODEClassifier",
+    "ChowLiuStructure",
+    "ChowLiuTree",
+    "DigitFeatures",
+    "NaiveBayesClassifier",
+    "SPODEClassifier",
+    "TANClassifier",
+    "TANStructure",
+    "TreeMixture",
+    "load",
+    "read_table",
+]

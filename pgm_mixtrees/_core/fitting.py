@@ -1,0 +1,133 @@
+"""Whole fits: a single tree, the priors of a mixture, and the models that EM starts from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from .blocks import Block
+from .chow_liu import Prior, count_pairs
+from .counts import PairCounts
+from .edges import EdgeRule
+from .em import Problem, Run, climb, expect
+from .model import Forests, Mixture
+from .rows import Parts, Rows, Weighted, whole
+
+STARTS = ("merge", "independent", "random")
+INDEPENDENT_STEPS = 20
+MERGE_STEPS = 12
+TABLE_STEPS, TABLE_TOLERANCE = 1000, 1e-10  # for EM on the tables of fixed edges
+
+
+def fit_tree(
+    problem: Problem,
+    max_iter: int = TABLE_STEPS,
+    tol: float = TABLE_TOLERANCE,
+    callback: Callable[[Run], None] | None = None,
+) -> Run:
+    """The Chow-Liu tree: in closed form, or by EM on its tables if cells are missing."""
+    weighted = problem.rows.parts.map(whole)
+    tree = problem.trees_of(weighted, np.ones(1))
+    if not problem.rows.complete:
+        return climb(replace(problem, relearn=False), Run(tree), max_iter, tol, callback=callback)
+    if not problem.prior.uniform:  # only a direct count tells an empty cell from a very light one
+        counts = weighted.sum(lambda own: own.block.families(tree, own.weights))
+        counts += problem.prior.families(tree.forests)
+        tree = Mixture.from_counts(tree.forests, tree.weights, counts)
+    return Run(tree, converged=True)
+
+
+def _states(arities: np.ndarray, complete: bool, weighted: Weighted) -> np.ndarray:
+    block, weights, _ = weighted
+    if not complete:  # count "missing" as a first state, and drop it afterwards
+        block, arities = Block.of(block.codes.astype(np.int16) + 1), arities + 1
+    forests = Forests.edgeless(arities, len(weights))
+    flat = Mixture(forests, np.ones(len(weights)), np.ones(forests.n_cells))
+    counts = block.families(flat, weights).reshape(len(weights), -1)
+    return counts if complete else np.delete(counts, forests.offsets[0], axis=1)
+
+
+def state_counts(rows: Rows, weighted: Parts) -> np.ndarray:
+    """(K, all states): the weight of each state, over the rows that hold the cell."""
+    return weighted.sum(partial(_states, rows.arities, rows.complete))
+
+
+def whole_data_pairs(rows: Rows) -> PairCounts:
+    """The pair marginals to shrink toward: the data's, or a tree's if cells are missing."""
+    if rows.complete:
+        return rows.parts.map(whole).sum(partial(count_pairs, rows.layout, slice(None)))
+    assert rows.layout is not None
+    return PairCounts.of_tree(
+        fit_tree(Problem(rows, Prior(1.0), EdgeRule()), tol=1e-6).model, rows.layout
+    )
+
+
+def _scattered(rows: Rows, count: int, rng: np.random.Generator) -> Mixture:
+    """Independent columns whose marginals are scattered about the data's."""
+    marginals = state_counts(rows, rows.parts.map(whole))[0] + 1e-6 * rows.total
+    forests = Forests.edgeless(rows.arities, count)
+    noise = np.exp(rng.standard_normal(forests.n_cells) * 0.5)
+    return Mixture.from_counts(forests, np.ones(count), np.tile(marginals, count) * noise)
+
+
+def _iterate(problem: Problem, model: Mixture, steps: int, tick: Callable[[], None]) -> Mixture:
+    for _ in range(steps):
+        model = problem.step(model).model
+        tick()
+    return model
+
+
+def _overlap(weighted: Weighted) -> tuple[np.ndarray, np.ndarray]:
+    block, weights, _ = weighted
+    shares = weights if block.weights is None else weights / block.weights
+    return weights @ shares.T, weights.sum(axis=1)
+
+
+def _regroup(groups: np.ndarray, model: Mixture, block: Block) -> Weighted:
+    return Weighted(block, groups @ expect(model, block).weights)
+
+
+def _merged(problem: Problem, model: Mixture, count: int) -> Mixture:
+    """Join the components whose responsibilities overlap most, until `count` are left."""
+    parts = problem.rows.parts
+    overlap, masses = parts.map(partial(expect, model)).sum(_overlap)
+    groups = np.eye(len(model))
+    while len(groups) > count:
+        # The share of the smaller component's rows that the other also claims.
+        sizes = groups @ masses
+        claimed = (overlap + 1e-3 * problem.rows.total / len(model)) / (
+            np.minimum.outer(sizes, sizes) + 1e-300
+        )
+        np.fill_diagonal(claimed, -1.0)
+        kept, gone = sorted(divmod(int(claimed.argmax()), len(claimed)))
+        groups[kept] += groups[gone]
+        overlap[kept] += overlap[gone]
+        overlap[:, kept] += overlap[:, gone]
+        groups, overlap = (
+            np.delete(groups, gone, 0),
+            np.delete(np.delete(overlap, gone, 0), gone, 1),
+        )
+    return problem.trees_of(parts.map(partial(_regroup, groups, model)), groups @ masses)
+
+
+def start_model(
+    problem: Problem,
+    count: int,
+    start: str,
+    rng: np.random.Generator,
+    tick: Callable[[], None] = lambda: None,
+) -> Mixture:
+    """A random model to start EM from. It does not depend on how the rows are split into blocks."""
+    if start == "merge" and count > 1:
+        model = _scattered(problem.rows, 2 * count, rng)
+        return _merged(problem, _iterate(problem, model, MERGE_STEPS, tick), count)
+    model = _scattered(problem.rows, count, rng)
+    if start == "independent":
+        smoothed = replace(problem.prior, uniform=problem.prior.uniform or 0.1)
+        return _iterate(
+            replace(problem, prior=smoothed, relearn=False), model, INDEPENDENT_STEPS, tick
+        )
+    return model

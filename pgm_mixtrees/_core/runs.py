@@ -1,0 +1,108 @@
+"""Several runs of EM: restarts, of which the best is kept, and ensembles, which are pooled."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import joblib
+import numpy as np
+
+from .em import Problem, Run, climb
+from .fitting import fit_tree, start_model
+from .model import Mixture
+from .threads import thread_count, threads
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Monitor:
+    """Hears of every iteration. It also ends the other threads' runs when one fails."""
+
+    def __init__(
+        self,
+        progress: Callable[[], object] | None = None,
+        checkpoint: Callable[[int, Run], None] | None = None,
+    ) -> None:
+        self._progress, self._checkpoint = progress, checkpoint
+        self._lock, self._stopped = threading.Lock(), False
+
+    def tick(self, run: Run | None = None, number: int = 0) -> None:
+        with self._lock:
+            if self._stopped:
+                raise InterruptedError
+            if self._checkpoint and run:
+                self._checkpoint(number, run)
+            if self._progress:
+                self._progress()
+
+    def in_parallel(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """Run whole fits side by side, and share out any threads that are left."""
+        workers = min(thread_count(), len(items))
+        if workers <= 1:
+            return [function(item) for item in items]
+        share = thread_count() // workers
+
+        def work(item: T) -> R:
+            with threads(share):
+                return function(item)
+
+        try:
+            parallel = joblib.Parallel(workers, require="sharedmem", batch_size=1)
+            return parallel(joblib.delayed(work)(item) for item in items)
+        except BaseException:
+            with self._lock:
+                self._stopped = True
+            raise
+
+
+@dataclass(frozen=True)
+class Plan:
+    n_components: int
+    start: str | Mixture
+    max_iter: int
+    tol: float
+    n_init: int = 1
+    n_ensemble: int = 1
+
+
+def fit_runs(
+    problem: Problem,
+    plan: Plan,
+    seed: int,
+    monitor: Monitor,
+    validate: Callable[[Mixture], float] | None = None,
+    resumed: Mapping[int, Run] | None = None,
+) -> list[Run]:
+    """The best of `n_init` runs, `n_ensemble` times. Runs in `resumed` go on where they were."""
+
+    def fit(number: int) -> Run:
+        def tick(run: Run) -> None:
+            monitor.tick(run, number)
+
+        if resumed and number in resumed:
+            run = resumed[number]
+        elif isinstance(plan.start, Mixture):
+            run = Run(plan.start)
+        elif plan.n_components == 1:
+            run = fit_tree(problem, plan.max_iter, min(plan.tol, 1e-10), tick)
+            history = run.history or [problem.step(run.model, last=True).objective]
+            run = Run(run.model, history, run.converged)
+        else:
+            rng = np.random.default_rng([seed, number])
+            run = Run(start_model(problem, plan.n_components, plan.start, rng, monitor.tick))
+        if not run.converged and len(run.history) < plan.max_iter:
+            run = climb(problem, run, plan.max_iter, plan.tol, validate, tick)
+        tick(run)
+        return run
+
+    random = isinstance(plan.start, str) and plan.n_components > 1
+    n_init, n_ensemble = (plan.n_init, plan.n_ensemble) if random else (1, 1)
+    runs = monitor.in_parallel(fit, range(n_init * n_ensemble))
+    return [
+        max(runs[first : first + n_init], key=lambda run: (run.validation, run.history[-1]))
+        for first in range(0, len(runs), n_init)
+    ] * (plan.n_ensemble // n_ensemble)

@@ -1,0 +1,169 @@
+"""From indicator counts to the table and the mutual information of each pair of columns.
+
+Column u owns the indicators ``first[u]:first[u + 1]``. One of its states, the reference, has no
+indicator and is counted by subtraction. Where ``gaps[u]`` is 1, its first indicator is "missing".
+Results for pairs of columns are packed like the counts; the diagonal is not used.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .compiling import helper, kernel
+from .counting import row_start
+from .intrinsics import bits_of, float_of
+
+# Subtraction leaves noise of about 1e-14 of the total where a cell is truly empty.
+NOISE = 1e-13
+
+
+@helper
+def xlogx(x: float) -> float:
+    """x log x to the last bits or so, and 0 at 0. Unlike libm's logarithm, it vectorises."""
+    bits = bits_of(x)
+    exponent = (bits - 0x3FE6A09E667F3BCD) >> 52  # leaves a mantissa between √½ and √2
+    mantissa = float_of(bits - (exponent << 52))
+    s = (mantissa - 1.0) / (mantissa + 1.0)
+    z = s * s
+    w = z * z
+    even = 2 / 5 + w * (2 / 9 + w * (2 / 13 + w * (2 / 17)))
+    odd = 2 / 3 + w * (2 / 7 + w * (2 / 11 + w * (2 / 15 + w * (2 / 19))))
+    return x * (np.int32(exponent) * 0.6931471805599453 + s * (2.0 + z * odd + w * even))
+
+
+@helper
+def binary_cells(both: float, one: float, other: float, total: float, cell: float) -> float:
+    """Σ n log n over the table of two binary columns, with `cell` added to each entry."""
+    neither = max(total - (one + other) + both, 0.0)
+    same = xlogx(both + cell) + xlogx(neither + cell)
+    return same + (xlogx(max(one - both, 0.0) + cell) + xlogx(max(other - both, 0.0) + cell))
+
+
+@helper
+def binary_margin(one: float, total: float, cell: float) -> float:
+    """Σ n log n over one margin of that table, less half the term of its grand total."""
+    own = xlogx(one + 2 * cell) + xlogx(max(total - one, 0.0) + 2 * cell)
+    return own - 0.5 * xlogx(total + 4 * cell)
+
+
+@kernel
+def binary_gains(
+    counts: np.ndarray, totals: np.ndarray, arities: np.ndarray, imaginary: float, out: np.ndarray
+) -> None:
+    """Rows × mutual information, where every column is complete and has at most two states."""
+    size, cell = len(arities), imaginary / 4
+    ones, margins, varies = np.empty(size), np.empty(size), np.empty(size)
+    for k in range(len(totals)):
+        total = totals[k]
+        for u in range(size):
+            ones[u] = counts[k, row_start(u, size) + u]
+            margins[u] = binary_margin(ones[u], total, cell)
+            varies[u] = arities[u] - 1
+        for u in range(size):
+            start = row_start(u, size) + u
+            both, gains = counts[k, start:], out[k, start:]
+            others, other_margins, other_varies = ones[u:], margins[u:], varies[u:]
+            one, margin, own_varies = ones[u], margins[u], varies[u]
+            for j in range(size - u):
+                gain = binary_cells(both[j], one, others[j], total, cell)
+                gains[j] = (gain - (margin + other_margins[j])) * (own_varies * other_varies[j])
+
+
+@helper
+def _fill_table(
+    counts: np.ndarray, total: float, first: np.ndarray, u: int, v: int, table: np.ndarray
+) -> None:
+    """The table of columns u < v, by indicator, with the references last."""
+    size, height, width = first[-1], first[u + 1] - first[u], first[v + 1] - first[v]
+    corner = total
+    for b in range(width):
+        table[height, b] = counts[row_start(first[v] + b, size) + first[v] + b]
+    for a in range(height):
+        start = row_start(first[u] + a, size)
+        rest = counts[start + first[u] + a]
+        corner -= rest
+        for b in range(width):
+            both = counts[start + first[v] + b]
+            table[a, b] = both
+            table[height, b] -= both
+            rest -= both
+        table[a, width] = rest
+    for b in range(width):
+        corner -= table[height, b]
+    table[height, width] = corner
+
+
+@kernel
+def pair_gains(
+    counts: np.ndarray,
+    totals: np.ndarray,
+    first: np.ndarray,
+    gaps: np.ndarray,
+    widest: int,
+    imaginary: float,
+    out: np.ndarray,
+    support: np.ndarray,
+) -> None:
+    """Rows × mutual information over the rows that hold both cells, and the weight of those."""
+    d = len(gaps)
+    table, margin = np.empty((widest, widest)), np.empty(widest)
+    for k in range(len(totals)):
+        own = counts[k]
+        for u in range(d):
+            for v in range(u + 1, d):
+                _fill_table(own, totals[k], first, u, v, table)
+                height, width = first[u + 1] - first[u] + 1, first[v + 1] - first[v] + 1
+                cell = imaginary / ((height - gaps[u]) * (width - gaps[v]))
+                gain = rows = 0.0
+                for b in range(width):
+                    margin[b] = 0.0
+                for a in range(gaps[u], height):
+                    line = 0.0
+                    for b in range(gaps[v], width):
+                        count = max(table[a, b], 0.0) + cell
+                        gain += xlogx(count)
+                        line += count
+                        margin[b] += count
+                    gain -= xlogx(line)
+                    rows += line
+                for b in range(gaps[v], width):
+                    gain -= xlogx(margin[b])
+                out[k, row_start(u, d) + v] = gain + xlogx(rows)
+                support[k, row_start(u, d) + v] = rows
+
+
+@kernel
+def family_tables(
+    counts: np.ndarray,
+    totals: np.ndarray,
+    first: np.ndarray,
+    gaps: np.ndarray,
+    widest: int,
+    slots: np.ndarray,
+    which: np.ndarray,
+    parents: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """The (parent, child) counts of every node of forest k, from ``counts[which[k]]``.
+
+    ``slots[first[u] + u + x]`` is the place of state x among the indicators of column u.
+    """
+    table, filled = np.empty((widest, widest)), 0
+    for k in range(len(parents)):
+        own, total = counts[which[k]], totals[which[k]]
+        for v in range(len(gaps)):
+            u, width = np.int64(parents[k, v]), first[v + 1] - first[v]
+            if u >= 0:
+                _fill_table(own, total, first, min(u, v), max(u, v), table)
+            else:
+                table[0, width] = total
+                for b in range(width):
+                    table[0, b] = own[row_start(first[v] + b, first[-1]) + first[v] + b]
+                    table[0, width] -= table[0, b]
+            for x in range(first[u + 1] - first[u] + 1 - gaps[u] if u >= 0 else 1):
+                a = slots[first[u] + u + x] if u >= 0 else 0
+                for y in range(width + 1 - gaps[v]):
+                    b = slots[first[v] + v + y]
+                    count = table[a, b] if u < v else table[b, a]
+                    out[filled] = count if count > NOISE * total else 0.0
+                    filled += 1

@@ -1,0 +1,90 @@
+"""The few machine operations that numba cannot spell.
+
+They are written in LLVM's portable vector types, so they compile for any processor.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+LANES = 16
+
+
+def _vector_at(builder: Any, array: Any, position: Any, vector: Any) -> Any:
+    return builder.bitcast(builder.gep(array.data, [position]), vector.as_pointer())
+
+
+def _unpack(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
+    return [
+        context.make_array(kind)(context, builder, arg)
+        if isinstance(kind, types.Array)
+        else context.cast(builder, arg, kind, types.int64)
+        for kind, arg in zip(signature.args, args)
+    ]
+
+
+@intrinsic
+def popcount(_: Any, word: Any) -> Any:
+    """The number of set bits."""
+    return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def bits_of(_: Any, number: Any) -> Any:
+    """The bits of a float, as an integer."""
+    return types.int64(types.float64), lambda _, b, __, args: b.bitcast(args[0], ir.IntType(64))
+
+
+@intrinsic
+def float_of(_: Any, bits: Any) -> Any:
+    """The float with the given bits."""
+    return types.float64(types.int64), lambda _, b, __, args: b.bitcast(args[0], ir.DoubleType())
+
+
+@intrinsic
+def add_lanes(_: Any, sums: Any, items: Any, start: Any, stop: Any, weights: Any, row: Any) -> Any:
+    """``sums[items[start:stop]] += weights[row]``, where both arrays have `LANES` columns."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        sums, items, start, stop, weights, row = _unpack(context, builder, signature, args)
+        vector, lanes = ir.VectorType(ir.DoubleType(), LANES), row.type(LANES)
+        added = builder.load(_vector_at(builder, weights, builder.mul(row, lanes), vector), align=8)
+        with cgutils.for_range_slice(builder, start, stop, row.type(1)) as (position, _):
+            item = builder.zext(builder.load(builder.gep(items.data, [position])), row.type)
+            target = _vector_at(builder, sums, builder.mul(item, lanes), vector)
+            builder.store(builder.fadd(builder.load(target, align=8), added), target, align=8)
+
+    return types.void(sums, items, start, stop, weights, row), generate
+
+
+@intrinsic
+def transpose_tile(_: Any, source: Any, target: Any, row: Any, column: Any) -> Any:
+    """Copy the 16 by 16 tile at ``source[row, column]`` to ``target[column, row]``, transposed."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        source, target, row, column = _unpack(context, builder, signature, args)
+        vector = ir.VectorType(source.data.type.pointee, 16)
+
+        def line(array: Any, major: Any, minor: Any, step: int) -> Any:
+            first = builder.add(major, major.type(step))
+            first = builder.mul(first, builder.extract_value(array.shape, 1))
+            return _vector_at(builder, array, builder.add(first, minor), vector)
+
+        lines = [builder.load(line(source, row, column, i), align=1) for i in range(16)]
+        mask = ir.VectorType(ir.IntType(32), 16)
+        halves = [mask([half + i // 2 + 16 * (i % 2) for i in range(16)]) for half in (0, 8)]
+        for _ in range(4):  # four perfect shuffles are a transposition
+            lines = [
+                builder.shuffle_vector(lines[i], lines[i + 8], half)
+                for i in range(8)
+                for half in halves
+            ]
+        for i in range(16):
+            builder.store(lines[i], line(target, column, row, i), align=1)
+
+    return types.void(source, target, row, column), generate

@@ -1,0 +1,36 @@
+"""Turning rows into columns, several times faster than NumPy does for single bytes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .compiling import kernel
+from .intrinsics import transpose_tile
+
+
+@kernel
+def _transpose(source: np.ndarray, target: np.ndarray, start: int, stop: int) -> None:
+    width = source.shape[1]
+    for band in range(start, stop, 64):
+        for column in range(0, width, 16):
+            for row in range(band, min(band + 64, stop), 16):
+                # The last tiles overlap their neighbours, so no edge is left over.
+                transpose_tile(source, target, min(row, stop - 16), min(column, width - 16))
+
+
+def transpose_into(source: np.ndarray, target: np.ndarray, start: int, stop: int) -> None:
+    """``target[:, start:stop] = source[start:stop].T``, for a C-ordered target."""
+    tiled = min(stop - start, source.shape[1]) >= 16 and source.flags.c_contiguous
+    if tiled and source.dtype == target.dtype == np.int8:
+        source = source.view()
+        source.flags.writeable = False  # one compiled version serves read-only input too
+        _transpose(source, target, start, stop)
+    else:
+        target[:, start:stop] = source[start:stop].T
+
+
+def transposed(source: np.ndarray) -> np.ndarray:
+    """A C-ordered copy of ``source.T``."""
+    target = np.empty(source.shape[::-1], source.dtype)
+    transpose_into(source, target, 0, len(source))
+    return target

@@ -1,0 +1,221 @@
+"""From a table in memory to blocks of coded rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from .._core.blocks import Block, SparseBlock
+from .._core.limits import MAX_INDICATORS
+from .._core.rows import MemoryParts, Rows, block_size
+from .._core.threads import spans
+from .columns import Cells, Column
+from .inputs import SparseTable, Table
+from .judging import SchemaBuilder
+from .schema import Schema, Unseen
+from .targets import class_column, read_classes, read_weights
+
+KEEP_CELLS = 2**24  # a table up to this size keeps its derived forms between passes
+SPARSE_SHARE = 0.02  # of non-zero cells, below which the sparse kernels are quicker
+
+
+class Labelled(NamedTuple):
+    """A table with the weights and classes of its rows, less the rows of weight zero."""
+
+    table: Table
+    weights: np.ndarray | None = None
+    classes: Cells | None = None
+
+    @classmethod
+    def read(cls, table: Table, y: Any = None, sample_weight: Any = None) -> Labelled:
+        weights = read_weights(sample_weight, table.n_rows)
+        classes = None if y is None else read_classes(y, table.n_rows)
+        if weights is None or weights.all():
+            return cls(table, weights, classes)
+        kept = np.flatnonzero(weights)
+        classes = classes and classes._replace(index=classes.index[kept])
+        return cls(table.take(kept), weights[kept], classes)
+
+    @classmethod
+    def to_fit(cls, table: Table, y: Any, sample_weight: Any) -> Labelled:
+        check_not_empty(table.n_rows, table.n_columns)
+        data = cls.read(table, y, sample_weight)
+        check_not_empty(data.table.n_rows, table.n_columns, weighted=True)
+        return data
+
+    def class_codes(self, target: Column | None) -> np.ndarray | None:
+        if self.classes is None or target is None:
+            return None
+        codes = target.encode(self.classes)[0]
+        return codes.astype(np.int8 if len(target.labels) <= 127 else np.int16)
+
+    def target(self) -> Column | None:
+        return self.classes and class_column(self.classes.tally(self.weights, None, 1))
+
+
+class Training(NamedTuple):
+    schema: Schema
+    rows: Rows
+    target: Column | None = None
+
+
+def check_not_empty(n_rows: int, n_columns: int, weighted: bool = False) -> None:
+    if not n_columns:
+        raise ValueError(
+            f"The table is empty: it has 0 feature(s) (shape=({n_rows}, 0)) while a minimum of 1 "
+            "is required."
+        )
+    if not n_rows:
+        cause = "no row has a sample_weight above zero" if weighted else "it has no rows"
+        raise ValueError(f"The table is empty: {cause}. At least one row is needed.")
+
+
+def _binary_columns(dtype: np.dtype) -> list[Column]:
+    """A column of zeros, one of zeros and ones, and one of ones."""
+    off, on = (False, True) if dtype.kind == "b" else (0, 1)
+    return [Column(labels, str(dtype)) for labels in [(off,), (off, on), (on,)]]
+
+
+def _learn_dense(
+    data: Labelled, builder: SchemaBuilder, classes: np.ndarray | None, n_classes: int
+) -> tuple[Schema, np.ndarray, np.ndarray]:
+    """Judge and encode each column in turn, so that only the codes are ever held whole."""
+    table, small = data.table, data.table.small()
+    columns: list[Column | None] = [None] * table.n_columns
+    incomplete, pending = np.zeros(table.n_columns, bool), list(range(table.n_columns))
+    if small is None:
+        codes = np.empty((table.n_columns, table.n_rows), np.int8)
+    else:  # complete columns of 0 and 1 are their own codes
+        codes, columns = small.values, [_binary_columns(small.dtype)[1]] * table.n_columns
+        pending = np.flatnonzero((small.low != 0) | (small.high != 1)).tolist()
+    for j in pending:
+        cells = (small or table).cells(j)
+        tally = cells.tally(data.weights, classes, n_classes)
+        columns[j] = column = builder.judge(j, tally)
+        if column is not None:
+            if len(column.labels) > 127:
+                codes = codes.astype(np.int16, copy=False)
+            codes[j], incomplete[j] = column.encode(cells)[0], tally.missing
+    schema = builder.finish(columns)
+    if len(schema.names) < len(columns):
+        kept = schema.locate(table)
+        codes, incomplete = codes[kept], incomplete[kept]
+    return schema, codes, incomplete
+
+
+def _sparse_columns(
+    data: Labelled, builder: SchemaBuilder, classes: np.ndarray | None, n_classes: int
+) -> Iterator[Column | None]:
+    table = data.table
+    assert isinstance(table, SparseTable)
+    if table.binary:
+        kinds = _binary_columns(table.data.dtype)
+        ones = np.bincount(table.data.indices, minlength=table.n_columns)
+        yield from (kinds[kind] for kind in (ones > 0) + (ones == table.n_rows).astype(int))
+        return
+    by_column = table.data.tocsc()
+    for j in range(table.n_columns):
+        cells = Cells.of(j, by_column[:, [j]].toarray()[:, 0])
+        yield builder.judge(j, cells.tally(data.weights, classes, n_classes))
+
+
+def _ones(schema: Schema, table: SparseTable, where: list[int]) -> tuple[Any, Unseen] | None:
+    """The matrix for a `SparseBlock`, if the table suits one."""
+    few = table.data.nnz < SPARSE_SHARE * table.n_rows * table.n_columns
+    if not (few or len(where) > MAX_INDICATORS) or not table.binary:
+        return None
+    if not {column.labels for column in schema.columns} <= {(0,), (1,), (0, 1)}:
+        return None
+    matrix = table.data if where == list(range(table.n_columns)) else table.data[:, where]
+    counts, constant = np.bincount(matrix.indices, minlength=len(where)), schema.arities == 1
+    unseen = {
+        schema.names[j]: [1 - label]
+        for j in np.flatnonzero(constant)
+        if counts[j] != (label := schema.columns[j].labels[0]) * table.n_rows
+    }
+    # An unseen label in a constant column is missing, which is as good as the constant.
+    index_type = np.int32 if matrix.nnz < 2**31 else np.int64
+    structure = matrix.indices.astype(index_type), matrix.indptr.astype(index_type)
+    values = (~constant[matrix.indices]).astype(np.float64)
+    ones = sparse.csr_array((values, *structure), (table.n_rows, len(where) + 1))
+    ones.eliminate_zeros()
+    return ones, unseen
+
+
+def _dense_blocks(
+    loader: Any, n_rows: int, d: int, weights: np.ndarray | None, classes: np.ndarray | None
+) -> list[Block]:
+    return [
+        Block(
+            partial(loader, rows),
+            rows.stop - rows.start,
+            None if weights is None else weights[rows],
+            None if classes is None else classes[rows],
+            keep=n_rows * d <= KEEP_CELLS,
+        )
+        for rows in spans(n_rows, block_size(n_rows, d))
+    ]
+
+
+def _slicer(codes: np.ndarray) -> Any:
+    return lambda rows: np.ascontiguousarray(codes[:, rows])
+
+
+class Encoded(NamedTuple):
+    blocks: list[Block]
+    unseen: Unseen
+    incomplete: np.ndarray  # whether each column has negative codes
+
+
+def encode(
+    schema: Schema,
+    table: Table,
+    weights: np.ndarray | None = None,
+    classes: np.ndarray | None = None,
+    *,
+    dense: bool = False,
+    model: str = "the model",
+) -> Encoded:
+    """The table's rows, in order. Sparse input is made dense one block at a time, if at all."""
+    where, d = schema.locate(table, model), len(schema.names)
+    if not isinstance(table, SparseTable):
+        codes, unseen = schema.encode(table, where)
+        blocks = _dense_blocks(_slicer(codes), table.n_rows, d, weights, classes)
+        return Encoded(blocks, unseen, codes.min(axis=1, initial=0) < 0)
+    found = None if dense else _ones(schema, table, where)
+    if found:
+        block = SparseBlock.of_ones(found[0], schema.arities, weights=weights, classes=classes)
+        return Encoded([block], found[1], np.zeros(d, bool))
+    unseen, incomplete = {}, np.zeros(d, bool)
+    for rows in spans(table.n_rows, block_size(table.n_rows, d)):
+        codes, more = schema.encode(table.dense(rows), where)
+        unseen, incomplete = more | unseen, incomplete | (codes.min(axis=1, initial=0) < 0)
+
+    def load(rows: slice) -> np.ndarray:
+        return schema.encode(table.dense(rows), where)[0]
+
+    return Encoded(_dense_blocks(load, table.n_rows, d, weights, classes), unseen, incomplete)
+
+
+def rows_of(schema: Schema, blocks: list[Block], incomplete: np.ndarray) -> Rows:
+    n_rows = sum(block.n_rows for block in blocks)
+    total = sum(b.n_rows if b.weights is None else b.weights.sum() for b in blocks)
+    is_sparse = isinstance(blocks[0], SparseBlock)
+    return Rows(MemoryParts(blocks), schema.arities, incomplete, n_rows, float(total), is_sparse)
+
+
+def learn(data: Labelled, builder: SchemaBuilder, dense: bool) -> Training:
+    """Settle the schema of a table, and encode it."""
+    table, target = data.table, data.target()
+    classes, n_classes = data.class_codes(target), len(target.labels) if target else 1
+    if isinstance(table, SparseTable):
+        schema = builder.finish(list(_sparse_columns(data, builder, classes, n_classes)))
+        blocks, _, incomplete = encode(schema, table, data.weights, classes, dense=dense)
+    else:
+        schema, codes, incomplete = _learn_dense(data, builder, classes, n_classes)
+        blocks = _dense_blocks(_slicer(codes), table.n_rows, len(codes), data.weights, classes)
+    return Training(schema, rows_of(schema, blocks, incomplete), target)
