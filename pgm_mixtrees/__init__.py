@@ -8,8 +8,10 @@ from ._estimators.classifiers.augmented import (
     SPODEClassifier,
     TANClassifier,
 )
+from ._estimators.classifiers.mixtures import MultinetClassifier, TreeMixtureClassifier
 from ._estimators.digits import DigitFeatures
 from ._estimators.mixture import TreeMixture
+from ._estimators.search import TreeMixtureCV
 from ._estimators.structure import ChowLiuStructure, TANStructure
 from ._estimators.tree import ChowLiuTree
 from ._loading import load
@@ -22,11 +24,14 @@ __all__ = [
     "ChowLiuStructure",
     "ChowLiuTree",
     "DigitFeatures",
+    "MultinetClassifier",
     "NaiveBayesClassifier",
     "SPODEClassifier",
     "TANClassifier",
     "TANStructure",
     "TreeMixture",
+    "TreeMixtureCV",
+    "TreeMixtureClassifier",
     "load",
     "read_table",
 ]

@@ -64,6 +64,10 @@ class Block:
     def codes(self) -> np.ndarray:
         return self._derived("codes", self.load)
 
+    def head(self, count: int) -> np.ndarray:
+        """The codes of the first few rows."""
+        return self.take(np.arange(min(count, self.n_rows))).codes
+
     def _with_rows(self, rows: np.ndarray, **changes: Any) -> Block:
         weights, classes = (None if a is None else a[rows] for a in (self.weights, self.classes))
         return replace(self, n_rows=len(rows), weights=weights, classes=classes, **changes)
@@ -77,7 +81,7 @@ class Block:
         def load() -> np.ndarray:
             return np.concatenate([self.codes, np.atleast_2d(np.asarray(self.classes))])
 
-        return Block(load, self.n_rows, self.weights, self.classes, self.keep)
+        return Block(load, self.n_rows, self.weights, None, self.keep)
 
     def _incomplete(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The positions of the rows with missing cells, and those rows."""

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
+from .blocks import Block
 from .inference import MISSING, Evidence, component_posterior, condition
 from .messages import family_probabilities
 from .model import Forests, Mixture, log, starts_of
+from .rows import Rows, posterior, row_scores, weigh
 
 
 def with_class(mixture: Mixture, owners: np.ndarray, n_classes: int) -> Mixture:
@@ -52,3 +56,30 @@ def with_priors(joint: Mixture, priors: np.ndarray) -> Mixture:
     soft = np.zeros(starts_of(joint.arities)[-1])
     soft[-len(priors) :] = log(priors) - log(joint.weights @ class_shares(joint))
     return condition(joint, Evidence(np.full(len(joint.arities), MISSING), soft))
+
+
+def _class_score(given: list[Mixture], priors: np.ndarray, block: Block) -> float:
+    codes = block.codes
+    features = Block.of(codes[:-1], keep=True)
+    shares = posterior(np.array([row_scores(own, features) for own in given]), priors)[1]
+    right = shares[codes[-1], np.arange(block.n_rows)]
+    return weigh(block, shares, np.log(right + 1e-6)).log_likelihood  # no one row decides
+
+
+def mean_class_score(rows: Rows, joint: Mixture) -> float:
+    """The mean log P(class | features) of rows whose last column is the class."""
+    given = [given_class(joint, c) for c in range(joint.arities[-1])]
+    task = partial(_class_score, given, joint.weights @ class_shares(joint))
+    return rows.parts.sum(task) / rows.total
+
+
+def class_last(rows: Rows, n_classes: int) -> Rows:
+    """The rows with their class as one more column."""
+    arities, incomplete = np.append(rows.arities, n_classes), np.append(rows.incomplete, False)
+    return Rows(
+        rows.parts.map(Block.with_classes_last), arities, incomplete, rows.n_rows, rows.total
+    )
+
+
+def of_class(c: int, block: Block) -> Block:
+    return block.take(np.flatnonzero(block.classes == c))

@@ -94,7 +94,7 @@ class Estimator(BaseEstimator):
     _saved: ClassVar[tuple[str, ...]] = ()
 
     def __sklearn_is_fitted__(self) -> bool:
-        return not self._saved or self._saved[0] in vars(self)
+        return self._saved[0] in vars(self)
 
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():

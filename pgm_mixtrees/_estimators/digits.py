@@ -7,10 +7,11 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, validate_data
 
+from .base import Estimator
 from .strokes import CONFIGURATIONS, SIDE, ZONES, stroke_levels
 
 _FEATURE_NAMES = tuple(
@@ -23,7 +24,7 @@ _FEATURE_NAMES = tuple(
 _BLOCK_PIXELS = 100_000
 
 
-class DigitFeatures(TransformerMixin, BaseEstimator):
+class DigitFeatures(TransformerMixin, Estimator):
     """Describe images of handwritten digits by 96 discrete stroke features.
 
     Each image is centred, scaled and set upright. Four stroke configurations, each in four
@@ -53,6 +54,8 @@ class DigitFeatures(TransformerMixin, BaseEstimator):
     (1797, 96)
     """
 
+    _saved = ("n_features_in_", "feature_names_in_")
+
     def __init__(self, *, image_shape: tuple[int, int] | None = None) -> None:
         self.image_shape = image_shape
 
@@ -72,9 +75,7 @@ class DigitFeatures(TransformerMixin, BaseEstimator):
         images, flat = self._read(X)
         for _ in _finite_blocks(images):
             pass
-        for name in ("n_features_in_", "feature_names_in_"):
-            if hasattr(self, name):
-                delattr(self, name)
+        self._set_fitted()
         if flat:
             validate_data(self, X, skip_check_array=True)
         return self
@@ -114,6 +115,9 @@ class DigitFeatures(TransformerMixin, BaseEstimator):
         names : ndarray of shape (96,), of str
         """
         return np.array(_FEATURE_NAMES, dtype=object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

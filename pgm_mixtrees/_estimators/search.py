@@ -1,0 +1,143 @@
+"""A mixture of trees that tunes itself."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+
+from .._core.rows import Rows
+from .._core.runs import Monitor
+from .._core.search import Search, Settings, choose
+from .base import check_number, progress_bar, seed_of
+from .constraints import edge_rule
+from .mixture import FittedByEM, TreeMixture
+from .parameters import documented
+
+
+def results_of(search: Search) -> dict[str, np.ndarray]:
+    """One entry for each candidate, in the order tried."""
+    results = {name: np.array(own) for name, own in zip(Settings._fields, zip(*search.tried))}
+    results["n_iter"] = np.array([len(run.history) for run in search.tried.values()])
+    results["validation_score"] = np.array([run.validation for run in search.tried.values()])
+    return results
+
+
+@documented
+class TreeMixtureCV(FittedByEM):
+    """A mixture of trees that chooses its size, priors and start on held-out rows.
+
+    The result offers all that a fitted :class:`TreeMixture` does.
+
+    Parameters
+    ----------
+    ensemble : bool, default=False
+        Pool many runs into one mixture. It scores best, and has many more trees.
+    n_components : int or list of int, optional
+        The sizes to try. By default they double for as long as that helps.
+    effort : float, default=1.0
+        Scales the limit on work, which is counted in operations, not by the clock.
+    {root_node}
+    {edge_penalty}
+    {random_state}
+    {n_jobs}
+    {verbose}
+    {columns}
+    {handle_unknown}
+
+    Attributes
+    ----------
+    cv_results_ : dict of ndarray
+        For each candidate: ``n_components``, ``shrinkage``, ``equivalent_sample_size``, ``init``,
+        ``n_iter`` and ``validation_score``, the mean log-probability of the held-out rows.
+        ``draw(model, kind="search")`` plots it.
+    best_index_ : int
+        The position of the best candidate.
+    best_params_ : dict
+        Its settings, as arguments of :class:`TreeMixture`.
+    """
+
+    _saved = (*FittedByEM._saved, "cv_results_", "best_index_", "best_params_")
+    from_trees = TreeMixture.from_trees
+
+    def __init__(
+        self,
+        *,
+        ensemble: bool = False,
+        n_components: int | Iterable[int] | None = None,
+        effort: float = 1.0,
+        root_node: Hashable = None,
+        edge_penalty: float | str = 0.0,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool | str = "auto",
+        n_bins: int | None = None,
+        categorical: Any = "auto",
+        handle_unknown: str = "warn",
+    ) -> None:
+        self.ensemble = ensemble
+        self.n_components = n_components
+        self.effort = effort
+        self.root_node = root_node
+        self.edge_penalty = edge_penalty
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.n_bins = n_bins
+        self.categorical = categorical
+        self.handle_unknown = handle_unknown
+
+    def _sizes(self) -> list[int] | None:
+        sizes = self.n_components
+        if sizes is None:
+            return None
+        sizes = (list(sizes) if isinstance(sizes, Iterable) else [sizes]) or [0]
+        return sorted({check_number("n_components", size, 1, whole=True) for size in sizes})
+
+    @documented
+    def fit(
+        self, X: Any, y: None = None, sample_weight: Any = None, *, X_val: Any = None
+    ) -> TreeMixtureCV:
+        """Search, and fit the best candidate.
+
+        Parameters
+        ----------
+        {X}
+        {y}
+        {sample_weight}
+        X_val : table, optional
+            Held-out rows, used only to choose. Without them, a fifth of `X` is held out, and the
+            chosen model is then refitted on all of `X`.
+
+        Returns
+        -------
+        self
+        """
+        sizes, seed = self._sizes(), seed_of(self.random_state)
+        effort = check_number("effort", self.effort)
+        with self._threads(), progress_bar(self.verbose, "Search") as progress:
+            schema, rows, _ = self._learn(X, None, sample_weight, dense=False)
+            rule = edge_rule(schema, rows.total, self.root_node, self.edge_penalty)
+            held = None if X_val is None else self._rows(schema, X_val, None, self._unknown, False)
+            n_ensemble = 4 if self.ensemble else 1
+            model, runs, search = choose(
+                rows,
+                held,
+                Rows.mean_score,
+                rule,
+                seed,
+                Monitor(progress),
+                sizes,
+                n_ensemble,
+                effort,
+            )
+        self._keep(
+            schema,
+            model,
+            runs,
+            cv_results_=results_of(search),
+            best_index_=list(search.tried).index(search.best),
+            best_params_=search.best._asdict(),
+        )
+        return self
