@@ -1,4 +1,4 @@
-"""Blocks of coded rows, dense or sparse, and the three things that a block can do.
+"""Blocks of coded rows, and the three things that a block can do.
 
 It scores its rows under each component, counts the tables of given forests, and counts all pairs.
 Weights have shape (K, rows); boolean weights say that a row counts once or not at all.
@@ -12,7 +12,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from .._kernels import counting
 from .._kernels.intrinsics import LANES
@@ -21,7 +20,6 @@ from .._kernels.transposing import transposed
 from .counts import Layout, PairCounts
 from .messages import pass_messages
 from .model import Forests, Mixture
-from .sparse_counts import SparseCounts, binary_families
 from .threads import spans, thread_map
 
 
@@ -140,64 +138,3 @@ class Block:
 
             list(thread_map(count, spans(len(weights), LANES)))
         return PairCounts(layout, weights.sum(axis=1, dtype=np.float64), out)
-
-
-@dataclass(frozen=True, eq=False)
-class SparseBlock(Block):
-    """Complete binary rows, held as their ones. A constant column has none.
-
-    The matrix has one more, empty, column, which stands in as the parent of the roots.
-    """
-
-    ones: sparse.csr_array = field(kw_only=True)
-    arities: np.ndarray = field(kw_only=True)
-
-    @classmethod
-    def of_ones(cls, ones: sparse.csr_array, arities: np.ndarray, **others: Any) -> SparseBlock:
-        def load() -> np.ndarray:
-            return ones.astype(np.int8)[:, :-1].T.toarray(order="C")
-
-        return cls(load, ones.shape[0], ones=ones, arities=arities, **others)
-
-    def take(self, rows: np.ndarray) -> Block:
-        some = self._with_rows(rows)
-        return self.of_ones(
-            self.ones[rows], self.arities, weights=some.weights, classes=some.classes
-        )
-
-    def _with_parent(self, parents: np.ndarray) -> sparse.csr_array:
-        """The ones whose parent is a one too."""
-        return self.ones.multiply(self.ones[:, np.append(parents, -1)])
-
-    def scores(self, mixture: Mixture) -> np.ndarray:
-        forests, d = mixture.forests, len(self.arities)
-        scores = np.empty((len(mixture), self.n_rows))
-        # Impossible cells are counted apart, because -inf does not subtract.
-        barred = np.isneginf(mixture.logs)
-        terms = np.stack([np.where(barred, 0.0, mixture.logs), barred], axis=1)
-        for k, parents in enumerate(forests.parents):
-            across, down = self.arities - 1, (forests.heights[k] - 1) * self.arities
-            t00, t01, t10, t11 = (
-                terms[forests.offsets[k] + step] for step in (0, across, down, down + across)
-            )
-            alone, together = np.zeros((2, d + 1, 2))
-            alone[:d], together[:d] = t01 - t00, t11 - t10 - t01 + t00
-            np.add.at(alone, parents, t10 - t00)
-            total = t00.sum(axis=0) + self.ones @ alone + self._with_parent(parents) @ together
-            scores[k] = np.where(total[:, 1] > 0.5, -np.inf, total[:, 0])
-        return scores
-
-    def families(self, mixture: Mixture, weights: np.ndarray) -> np.ndarray:
-        tables = []
-        for k, own in enumerate(weights.astype(np.float64)):
-            ones, both = own @ self.ones, own @ self._with_parent(mixture.forests.parents[k])
-            tables.append(binary_families(mixture.forests, k, own.sum(), ones[:-1], both[:-1]))
-        return np.concatenate(tables)
-
-    def pairs(self, layout: Layout | None, weights: np.ndarray) -> SparseCounts:
-        together = []
-        for own in weights.astype(np.float64):
-            rows = np.flatnonzero(own)
-            ones = self.ones[rows][:, :-1]
-            together.append(ones.T.multiply(own[rows]).tocsr() @ ones)
-        return SparseCounts(self.arities, weights.sum(axis=1, dtype=np.float64), together)

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._core.blocks import Block, SparseBlock
+from .._core.blocks import Block
 from .._core.limits import MAX_INDICATORS
 from .._core.rows import MemoryParts, Rows, block_size
+from .._core.sparse_blocks import SparseBlock
 from .._core.threads import spans
 from .columns import Cells, Column
 from .inputs import SparseTable, Table
