@@ -9,6 +9,7 @@ from ._estimators.classifiers.augmented import (
     TANClassifier,
 )
 from ._estimators.classifiers.mixtures import MultinetClassifier, TreeMixtureClassifier
+from ._estimators.classifiers.gaussian import GaussianClassifier
 from ._estimators.digits import DigitFeatures
 from ._estimators.mixture import TreeMixture
 from ._estimators.search import TreeMixtureCV
@@ -24,6 +25,7 @@ __all__ = [
     "ChowLiuStructure",
     "ChowLiuTree",
     "DigitFeatures",
+    "GaussianClassifier",
     "MultinetClassifier",
     "NaiveBayesClassifier",
     "SPODEClassifier",
