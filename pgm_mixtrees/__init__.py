@@ -15,6 +15,7 @@ from ._estimators.mixture import TreeMixture
 from ._estimators.search import TreeMixtureCV
 from ._estimators.structure import ChowLiuStructure, TANStructure
 from ._estimators.tree import ChowLiuTree
+from ._export import export
 from ._loading import load
 from ._tables.reading import read_table
 
@@ -34,6 +35,7 @@ __all__ = [
     "TreeMixture",
     "TreeMixtureCV",
     "TreeMixtureClassifier",
+    "export",
     "load",
     "read_table",
 ]
