@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import copy
+import uuid
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask
 import numpy as np
 import pandas as pd
+from dask.dataframe.utils import clear_known_categories
 
 from .._core.blocks import Block
 from .._core.rows import Rows, add
@@ -17,139 +20,211 @@ from .._core.threads import threads
 from .columns import Column, Tally
 from .inputs import as_table, is_dask
 from .judging import SchemaBuilder
-from .schema import Schema, report_unseen
-from .sources import Labelled, Training, check_not_empty, encode
+from .schema import Schema, Unseen, locate, report_unseen
+from .sources import Labelled, Training, check_not_empty, encode, merge_unseen
 from .targets import class_column
 
-_CLASS, _WEIGHT = "__mixtrees_class__", "__mixtrees_weight__"
-_FAN_IN = 4
+_FAN_IN = 4  # results that one task adds up
 
 
-def _add_copies(*results: Any) -> Any:
+class _Task:
+    """A function for Dask to run on each partition, sent as it is and never hashed."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function, self.token = function, uuid.uuid4().hex
+
+    def __dask_tokenize__(self) -> str:
+        return self.token
+
+    def __call__(self, *parts: Any, partition_info: Any = None) -> Any:
+        with threads(1):  # the scheduler spreads the work
+            return self.function(partition_info["number"], *parts)
+
+    def over(self, frame: Any, *others: Any, meta: Any) -> Any:
+        options = {"enforce_metadata": False, "align_dataframes": False, "token": "mixtrees"}
+        return frame.map_partitions(self, *others, meta=meta, **options)
+
+
+def _beside(X: Any, name: str, values: Any) -> Any:
+    """`values`, cut into the same partitions as `X`."""
+    if not is_dask(values) or values.ndim != 1:
+        raise TypeError(f"With a Dask DataFrame, {name} must be a Dask Series of the same rows.")
+    if X.known_divisions and values.known_divisions and X.divisions != values.divisions:
+        ends = [(own.divisions[0], own.divisions[-1]) for own in (X, values)]
+        values = values.repartition(divisions=X.divisions) if ends[0] == ends[1] else values
+    if values.npartitions != X.npartitions:
+        raise ValueError(
+            f"{name} has {values.npartitions} partitions, but X has {X.npartitions}. Take both "
+            "from one Dask DataFrame."
+        )
+    return values
+
+
+def _read(
+    names: list[str], function: Callable[..., Any], number: int, frame: Any, *extras: Any
+) -> Any:
+    try:
+        data = Labelled.read(as_table(frame), **dict(zip(names, extras)))
+    except ValueError as error:  # its counts and positions are those of one partition
+        raise ValueError(f"In partition {number}: {error}") from None
+    return function(data)
+
+
+class Partitions(NamedTuple):
+    """A Dask DataFrame with the classes and weights of its rows, matched by position."""
+
+    frame: Any
+    extras: dict[str, Any]
+
+    @classmethod
+    def of(cls, X: Any, **extras: Any) -> Partitions:
+        as_table(X._meta)  # checks the names
+        return cls(X, {k: _beside(X, k, own) for k, own in extras.items() if own is not None})
+
+    def each(self, function: Callable[[Labelled], Any]) -> list[Any]:
+        """A delayed result for each partition. Dask fuses it with the reading, so no rows move."""
+        task = _Task(partial(_read, list(self.extras), function))
+        return task.over(self.frame, *self.extras.values(), meta=(None, object)).to_delayed()
+
+    def reduce(self, function: Callable[[Labelled], Any], combine: Callable[..., Any]) -> Any:
+        """One pass. Results are combined in a fixed tree, whichever worker ends first."""
+        level = self.each(function)
+        while len(level) > 1:
+            groups = [level[i : i + _FAN_IN] for i in range(0, len(level), _FAN_IN)]
+            level = [dask.delayed(_combined, pure=False)(combine, *group) for group in groups]
+        return level[0].compute()
+
+
+def _combined(combine: Callable[[Any, Any], Any], first: Any, *others: Any) -> Any:
     # A task may be run again after a worker is lost, so its inputs must stay as they are.
-    return reduce(add, results[1:], copy.deepcopy(results[0]))
+    return reduce(combine, others, copy.deepcopy(first))
 
 
-def _reduced(function: Callable[[Any], Any], partitions: list[Any], combine: Any) -> Any:
-    """Apply `function` to each partition, and combine the results in a fixed tree."""
-    sent = dask.delayed([function], traverse=False, pure=False)  # one copy serves all the tasks
-    level = [dask.delayed(_call, pure=False)(sent, partition) for partition in partitions]
-    while len(level) > 1:
-        groups = [level[i : i + _FAN_IN] for i in range(0, len(level), _FAN_IN)]
-        level = [dask.delayed(combine, pure=False)(*group) for group in groups]
-    return level[0].compute()
+@dataclass(frozen=True)
+class _Pipeline:
+    """What a worker does with a partition: encode it, map its blocks, and add up the results."""
+
+    schema: Schema
+    target: Column | None
+    functions: tuple[Callable[[Any], Any], ...] = ()
+    n_blocks: int | None = None
+
+    def then(self, function: Callable[[Any], Any]) -> _Pipeline:
+        return replace(self, functions=(*self.functions, function))
+
+    def _through(self, block: Block) -> Any:
+        # A block lives for one pass, in which several steps may share what is derived from it.
+        return reduce(lambda value, f: f(value), self.functions, replace(block, keep=True))
+
+    def __call__(self, data: Labelled) -> Any:
+        encoded = encode(self.schema, data.table, data.weights, data.class_codes(self.target))
+        return reduce(add, map(self._through, encoded.blocks[: self.n_blocks]))
 
 
-def _call(sent: list[Callable[[Any], Any]], partition: Any) -> Any:
-    with threads(1):  # the scheduler spreads the work
-        return sent[0](partition)
-
-
-def _through(open_blocks: Any, functions: tuple[Any, ...], partition: Any) -> Any:
-    results = (reduce(lambda x, f: f(x), functions, block) for block in open_blocks(partition))
-    return reduce(add, results)
-
-
-class DaskParts:
+class DaskParts(NamedTuple):
     """Blocks that are read, encoded and mapped afresh in every pass, one task a partition."""
 
-    def __init__(self, partitions: list[Any], open_blocks: Any, functions: tuple = ()) -> None:
-        self.partitions, self.open_blocks, self.functions = partitions, open_blocks, functions
+    partitions: Partitions
+    pipeline: _Pipeline
+    leading: int  # the first partition that has rows
 
     def map(self, function: Callable[[Any], Any]) -> DaskParts:
-        return DaskParts(self.partitions, self.open_blocks, (*self.functions, function))
+        return self._replace(pipeline=self.pipeline.then(function))
 
     def sum(self, function: Callable[[Any], Any]) -> Any:
-        task = partial(_through, self.open_blocks, (*self.functions, function))
-        return _reduced(task, self.partitions, _add_copies)
+        return self.partitions.reduce(self.pipeline.then(function), add)
 
     def first(self, function: Callable[[Any], Any]) -> Any:
-        opened = partial(_first_block, self.open_blocks)
-        return DaskParts(self.partitions[:1], opened, self.functions).sum(function)
+        pipeline = replace(self.pipeline.then(function), n_blocks=1)
+        return self.partitions.each(pipeline)[self.leading].compute()
 
 
-def _first_block(open_blocks: Any, partition: Any) -> list[Block]:
-    return open_blocks(partition)[:1]
+@dataclass(frozen=True)
+class _Survey:
+    """What a first pass finds out."""
+
+    sizes: list[int]  # of the partitions
+    total: float
+    incomplete: Any = False
+    tallies: list[Tally] = field(default_factory=list)
+    unseen: Unseen = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, data: Labelled, **found: Any) -> _Survey:
+        n_rows = data.table.n_rows
+        return cls([n_rows], n_rows if data.weights is None else data.weights.sum(), **found)
+
+    def __add__(self, other: _Survey) -> _Survey:
+        tallies = [(a + b).shortened() for a, b in zip(self.tallies, other.tallies)]
+        return _Survey(
+            self.sizes + other.sizes,
+            self.total + other.total,
+            self.incomplete | other.incomplete,
+            tallies or self.tallies or other.tallies,
+            merge_unseen(self.unseen, other.unseen),
+        )
 
 
-def _partitions(X: Any, y: Any, sample_weight: Any) -> list[Any]:
-    as_table(X._meta)  # checks the names
-    for name, extra, key in ("y", y, _CLASS), ("sample_weight", sample_weight, _WEIGHT):
-        if extra is None:
-            continue
-        if not is_dask(extra) or extra.ndim != 1:
-            raise TypeError(
-                f"With a Dask DataFrame, {name} must be a Dask Series of the same rows."
-            )
-        X = X.assign(**{key: extra})
-    return X.to_delayed()
+def _tally_classes(data: Labelled) -> _Survey:
+    if not data.table.n_rows or data.classes is None:
+        return _Survey.of(data)
+    return _Survey.of(data, tallies=[data.classes.tally(data.weights, None, 1).shortened()])
 
 
-def _labelled(partition: pd.DataFrame) -> Labelled:
-    table = as_table(partition.drop(columns=[_CLASS, _WEIGHT], errors="ignore"))
-    return Labelled.read(table, partition.get(_CLASS), partition.get(_WEIGHT))
-
-
-def _class_tally(partition: pd.DataFrame) -> list[Tally]:
-    data = _labelled(partition)
-    assert data.classes is not None
-    return [data.classes.tally(data.weights, None, 1).shortened()]
-
-
-def _tallies(names: list[Hashable], target: Column | None, partition: pd.DataFrame) -> list[Tally]:
-    data = _labelled(partition)
+def _tally_columns(names: list[Hashable], target: Column | None, data: Labelled) -> _Survey:
+    if not data.table.n_rows:  # its types and categories may be mere placeholders
+        return _Survey.of(data)
     classes, n_classes = data.class_codes(target), len(target.labels) if target else 1
-    columns = data.table.small() or data.table
-    cells = (columns.cells(data.table.names.index(name)) for name in names)
-    return [one.tally(data.weights, classes, n_classes).shortened() for one in cells]
+    where = locate(names, data.table, len(names), "the model")  # files may order them differently
+    cells = map((data.table.small() or data.table).cells, where)
+    tallies = [own.tally(data.weights, classes, n_classes).shortened() for own in cells]
+    return _Survey.of(data, tallies=tallies)
 
 
-def _add_tallies(*results: list[Tally]) -> list[Tally]:
-    return [reduce(add, tallies).shortened() for tallies in zip(*results)]
+def _check_codes(schema: Schema, data: Labelled) -> _Survey:
+    encoded = encode(schema, data.table)
+    return _Survey.of(data, incomplete=encoded.incomplete, unseen=encoded.unseen)
 
 
-def _blocks(schema: Schema, target: Column | None, unknown: str, partition: Any) -> list[Block]:
-    data = _labelled(partition)
-    encoded = encode(schema, data.table, data.weights, data.class_codes(target))
-    report_unseen(encoded.unseen, unknown)
-    return encoded.blocks
+def _survey(partitions: Partitions, function: Callable[[Labelled], _Survey]) -> _Survey:
+    survey = partitions.reduce(function, add)
+    weighted = "sample_weight" in partitions.extras
+    check_not_empty(sum(survey.sizes), len(partitions.frame.columns), weighted)
+    return survey
 
 
-def _survey(block: Block) -> tuple[int, float, np.ndarray]:
-    total = block.n_rows if block.weights is None else block.weights.sum()
-    return block.n_rows, total, block.codes.min(axis=1, initial=0) < 0
-
-
-def _rows(partitions: list[Any], schema: Schema, target: Column | None, unknown: str) -> Rows:
-    parts = DaskParts(partitions, partial(_blocks, schema, target, unknown))
-    n_rows, total, incomplete = parts.sum(_survey)
-    check_not_empty(n_rows, len(schema.names))
-    return Rows(parts, schema.arities, incomplete, n_rows, float(total))
+def _rows(partitions: Partitions, pipeline: _Pipeline, survey: _Survey) -> Rows:
+    parts = DaskParts(partitions, pipeline, int(np.flatnonzero(survey.sizes)[0]))
+    size = sum(survey.sizes), float(survey.total)
+    return Rows(parts, pipeline.schema.arities, survey.incomplete, *size)
 
 
 def encode_partitions(schema: Schema, X: Any, sample_weight: Any, unknown: str) -> Rows:
     """The rows of a Dask DataFrame under a known schema."""
     schema.locate(as_table(X._meta))
-    return _rows(_partitions(X, None, sample_weight), schema, None, unknown)
+    partitions = Partitions.of(X, sample_weight=sample_weight)
+    survey = _survey(partitions, partial(_check_codes, schema))
+    report_unseen(survey.unseen, unknown)
+    return _rows(partitions, _Pipeline(schema, None), survey)
 
 
 def learn_partitions(X: Any, y: Any, sample_weight: Any, builder: SchemaBuilder) -> Training:
     """Settle labels and bins over all partitions."""
     check_not_empty(1, len(builder.names))
-    partitions, target = _partitions(X, y, sample_weight), None
+    partitions, target = Partitions.of(X, y=y, sample_weight=sample_weight), None
     if y is not None:
-        target = class_column(_reduced(_class_tally, partitions, _add_tallies)[0])
-        check_not_empty(len(target.labels), 1)
-    tallies = _reduced(partial(_tallies, builder.names, target), partitions, _add_tallies)
-    schema = builder.finish([builder.judge(j, tally) for j, tally in enumerate(tallies)])
-    return Training(schema, _rows(partitions, schema, target, "error"), target)
+        target = class_column(_survey(partitions, _tally_classes).tallies[0])
+    survey = _survey(partitions, partial(_tally_columns, builder.names, target))
+    columns = [builder.judge(j, tally) for j, tally in enumerate(survey.tallies)]
+    schema = builder.finish(columns)
+    incomplete = [own.missing for own, column in zip(survey.tallies, columns) if column]
+    survey = replace(survey, incomplete=np.array(incomplete))
+    return Training(schema, _rows(partitions, _Pipeline(schema, target), survey), target)
 
 
-def _framed(method: Any, seed: int | None, partition: Any, partition_info: Any = None) -> Any:
-    number = partition_info["number"] if partition_info else 0
-    with threads(1):
-        options = {} if seed is None else {"random_state": np.random.default_rng([seed, number])}
-        result = method(partition, **options)
+def _answer(method: Callable[..., Any], seed: int | None, number: int, partition: Any) -> Any:
+    options = {} if seed is None else {"random_state": np.random.default_rng([seed, number])}
+    result = method(partition, **options)
     if isinstance(result, pd.DataFrame):
         return result
     kind = pd.Series if result.ndim == 1 else pd.DataFrame
@@ -158,10 +233,5 @@ def _framed(method: Any, seed: int | None, partition: Any, partition_info: Any =
 
 def map_rows(method: Callable[..., Any], X: Any, seed: int | None = None) -> Any:
     """A lazy collection of `method`'s results. With a `seed`, each partition draws its own way."""
-    task = partial(_framed, method, seed)
-    meta = task(dask.dataframe.utils.clear_known_categories(X._meta))
-
-    def run(partition: Any, partition_info: Any = None) -> Any:
-        return task(partition, partition_info)
-
-    return X.map_partitions(run, meta=meta, enforce_metadata=False)
+    answer = partial(_answer, method, seed)
+    return _Task(answer).over(X, meta=clear_known_categories(answer(0, X._meta)))

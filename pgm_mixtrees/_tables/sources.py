@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from .._core.blocks import Block
-from .._core.limits import MAX_INDICATORS
+from .._core.limits import MAX_INDICATORS, MAX_STATES
 from .._core.rows import MemoryParts, Rows, block_size
 from .._core.sparse_blocks import SparseBlock
 from .._core.threads import spans
@@ -73,6 +73,14 @@ def check_not_empty(n_rows: int, n_columns: int, weighted: bool = False) -> None
     if not n_rows:
         cause = "no row has a sample_weight above zero" if weighted else "it has no rows"
         raise ValueError(f"The table is empty: {cause}. At least one row is needed.")
+
+
+def merge_unseen(unseen: Unseen, more: Unseen) -> Unseen:
+    """The unseen labels of two parts of a table; no more of them than a column may have."""
+    return {
+        name: list(dict.fromkeys([*unseen.get(name, ()), *more.get(name, ())]))[:MAX_STATES]
+        for name in unseen | more
+    }
 
 
 def _binary_columns(dtype: np.dtype) -> list[Column]:
@@ -194,7 +202,8 @@ def encode(
     unseen, incomplete = {}, np.zeros(d, bool)
     for rows in spans(table.n_rows, block_size(table.n_rows, d)):
         codes, more = schema.encode(table.dense(rows), where)
-        unseen, incomplete = more | unseen, incomplete | (codes.min(axis=1, initial=0) < 0)
+        unseen = merge_unseen(unseen, more)
+        incomplete |= codes.min(axis=1, initial=0) < 0
 
     def load(rows: slice) -> np.ndarray:
         return schema.encode(table.dense(rows), where)[0]
