@@ -4,6 +4,7 @@ import gzip
 import io
 import re
 import zipfile
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
@@ -12,8 +13,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pgm_mixtrees._tables.cells import Conventions, column_types, convert, number, type_value
+from pgm_mixtrees._tables.cells import Cells, convert, type_value
 from pgm_mixtrees._tables.reading import read_cells, read_table
+from pgm_mixtrees._tables.spelling import Conventions, number
+from pgm_mixtrees._tables.survey import merged, settle, survey
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -302,7 +305,8 @@ def test_cells_stay_as_typed(file):
     ("typed", "known", "expected"),
     [
         ("7", ["7", "007", "x"], "7"),
-        ("007", ["7", "x"], "007"),
+        ("3.0", ["3", "5more"], "3"),
+        ("07", ["7", "007"], "07"),
         ("7", str, "7"),
         ("007", [7, 8], 7),
         (" 3.0", [3, 4], 3),
@@ -328,15 +332,25 @@ def test_typed_value_against_a_model(typed, known, expected):
 def test_stored_cells_against_a_model(workbook):
     cells = read_cells(workbook(data=[["a", "b", "c", "d"], [7, True, 1.5, "YES"]]))
     known = {"a": ["007", "7"], "b": ["True"], "c": ["1.50", "x"], "d": ["Yes"], "absent": float}
-    typed = cells.typed(Conventions(ignore_case=True), known)
+    with pytest.warns(UserWarning, match="'1.5' is taken for the model's label '1.50'"):
+        typed = cells.typed(Conventions(ignore_case=True), known)
     assert typed.to_numpy().tolist() == [["7", "True", "1.50", "Yes"]]
     with pytest.raises(ValueError, match="'d'.*row 2.*'YES'"):
         cells.typed(Conventions(), {"d": float})
 
 
+def test_a_code_that_lost_its_zeros_matches_unless_the_file_has_both(file):
+    known = {"a": ["007", "012"]}
+    with pytest.warns(UserWarning, match="'a', '7' is taken for the model's label '007'"):
+        typed = read_cells(file("a\n7\n12\n9\n")).typed(Conventions(), known)
+    assert typed["a"].tolist() == ["007", "012", "9"]
+    typed = read_cells(file("a\n7\n007\n")).typed(Conventions(), known)
+    assert typed["a"].tolist() == ["7", "007"]
+
+
 def test_columns_that_a_model_does_not_use_are_not_judged(file):
     cells = read_cells(file("a,b\n1.5,7\n2.5,7\n3.5,7\noops,7\n"))
-    typed = cells.typed(Conventions(), {"b": ["7", "x"]}, only_known=True)
+    typed = cells.only(["b"]).typed(Conventions(), {"b": ["7", "x"]})
     assert typed.to_dict("list") == {"b": ["7"] * 4}
 
 
@@ -345,8 +359,8 @@ def test_chunks_get_the_types_of_the_whole(cells, data):
     frame, conventions = pd.DataFrame({"x": cells}, dtype=object), Conventions()
     cut = data.draw(st.integers(0, len(cells)))
     chunks = [frame[:cut], frame[cut:]]
-    whole = convert(frame, column_types([frame], conventions), conventions)
-    types = column_types(iter(chunks), conventions)
+    whole = Cells(frame).typed(conventions, {})
+    types = settle(merged(survey(chunk, conventions) for chunk in chunks), conventions, {})
     pd.testing.assert_frame_equal(convert(chunks[0], types, conventions), whole[:cut])
     pd.testing.assert_frame_equal(convert(chunks[1], types, conventions), whole[cut:])
 
@@ -381,3 +395,26 @@ def test_public_tables_agree_with_pandas(data_folder):
         assert list(table) == list(expected)
         for name in table:
             assert values(table[name]) == values(expected[name]), (path.name, name)
+
+
+ODD_CELLS = ["-0.0", "1e3", "-999", "-999.0", "?", " 4", "2.50", "12.345", "9007199254740993"]
+
+
+@given(st.sampled_from([1, 8]), st.lists(st.sampled_from(ODD_CELLS), max_size=4))
+def test_long_columns_read_as_python_reads_each_cell(divisor, odd):
+    cells = [f"{i / divisor:g}" for i in range(-200, 300)] + odd
+    frame, conventions = pd.DataFrame({"x": cells}, dtype=object), Conventions(na=("?", "-999"))
+    found = Cells(frame).typed(conventions, {})["x"]
+    missing = [cell in ("?", "-999", "-999.0") for cell in cells]
+    assert found.isna().tolist() == missing
+    read = float if found.dtype == "float64" else Decimal
+    assert found.dropna().tolist() == [read(c) for c, gap in zip(cells, missing) if not gap]
+
+
+def test_long_parquet_columns_keep_their_digits_and_markers(tmp_path):
+    tenths = np.arange(1000) / 10
+    frame = pd.DataFrame({"a": tenths.astype("f4"), "b": tenths, "c": np.arange(1000) + 2**60})
+    frame.to_parquet(tmp_path / "t.parquet")
+    found = read_table(tmp_path / "t.parquet", na="99.9")
+    assert found["a"].dropna().tolist() == found["b"].dropna().tolist() == tenths[:-1].tolist()
+    assert found["c"].tolist() == frame["c"].tolist()

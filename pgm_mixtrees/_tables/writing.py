@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from .._atomic import replacing
-from .cells import distinct, number, spell
+from .spelling import distinct, number, spell
 
 _FORMATS = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz", ".gz", ".xlsx", ".parquet")
 _FORMULA = re.compile(r"\s*(?:[=@]|[-+]\s*\S)")
