@@ -2,6 +2,7 @@
 
 from importlib.metadata import version
 
+from ._drawing import draw
 from ._estimators.classifiers.augmented import (
     AODEClassifier,
     NaiveBayesClassifier,
@@ -36,6 +37,7 @@ __all__ = [
     "TreeMixtureCV",
     "TreeMixtureClassifier",
     "export",
+    "draw",
     "load",
     "read_table",
 ]
