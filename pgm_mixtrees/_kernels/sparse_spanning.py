@@ -1,13 +1,17 @@
-"""The maximum spanning forest of sparse binary columns, without a table of all pairs.
+"""The maximum spanning forest of sparse binary columns, without a table of pairs.
 
-Two columns that never occur together have a gain that depends on their counts alone, and is convex
-in the partner's count. Over any range of the columns sorted by count, the larger gain of the two
-ends therefore bounds all the others. Each round of Borůvka's algorithm finds the best partner of a
-column by branch and bound over such ranges, and reads the pairs that do occur together one by one.
+Each round of Borůvka's algorithm needs the best partner of some columns. The partners that occur
+with a column are counted from its rows there and then, so no count of a pair is ever kept.
+
+The gain of two columns that never occur together depends on their counts alone, and is convex in
+the partner's count (U-shaped, with smoothing). Over any range of the columns sorted by count, the
+larger gain of the two ends therefore bounds all the others, and branch and bound finds the best.
 Edges are ranked exactly as in `spanning`.
 """
 
 from __future__ import annotations
+
+from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
@@ -17,103 +21,167 @@ from .compiling import helper, kernel
 from .information import binary_cells, binary_margin
 from .spanning import TOLERANCE
 
-
-@helper
-def _rank(both: float, u: int, v: int, columns: np.ndarray, settings: tuple) -> float:
-    total, cell, penalty, scale = settings
-    gain = binary_cells(both, columns[u, 0], columns[v, 0], total, cell)
-    gain = (gain - (columns[u, 1] + columns[v, 1])) * (columns[u, 2] * columns[v, 2])
-    return np.rint((gain - penalty) * scale)
+_BARRED = -1.0  # in place of the count of a forbidden pair
 
 
 @kernel
-def _margins(columns: np.ndarray, total: float, cell: float) -> None:
-    for u in range(len(columns)):
-        columns[u, 1] = binary_margin(columns[u, 0], total, cell)
+def mark_with_parent(
+    starts: np.ndarray, columns: np.ndarray, parents: np.ndarray, out: np.ndarray
+) -> None:
+    """For each one of a CSR matrix, whether its column's parent is a one in the same row."""
+    last_row = np.empty(len(parents) + 1, np.int64)  # the extra place is the roots' parent
+    for v in range(len(last_row)):
+        last_row[v] = -1
+    for row in range(len(starts) - 1):
+        for position in range(starts[row], starts[row + 1]):
+            last_row[columns[position]] = row
+        for position in range(starts[row], starts[row + 1]):
+            out[position] = last_row[parents[columns[position]]] == row
+
+
+@kernel
+def _margins(counts: np.ndarray, total: float, cell: float, out: np.ndarray) -> None:
+    for u in range(len(counts)):
+        out[u] = binary_margin(counts[u], total, cell)
+
+
+@helper
+def _rank(both: float, one: tuple, other: tuple, settings: tuple) -> float:
+    """The rank of an edge. A column is (count, margin, 0 if it is constant and else 1)."""
+    total, cell, penalty, scale = settings
+    gain = binary_cells(both, one[0], other[0], total, cell)
+    gain = (gain - (one[1] + other[1])) * (one[2] * other[2])
+    return np.rint((gain - penalty) * scale)
+
+
+@helper
+def _column(columns: np.ndarray, u: int) -> tuple:
+    return columns[u, 0], columns[u, 1], columns[u, 2]
+
+
+@helper
+def _count_partners(u: int, data: tuple, both: np.ndarray, met: np.ndarray) -> int:
+    """Add the weight of each row of column u to `both`. List in `met` the places changed."""
+    column_starts, rows, row_starts, others, weights, barred_starts, barred = data
+    n_met = 0
+    for row in rows[column_starts[u] : column_starts[u + 1]]:
+        weight = weights[row]
+        for position in range(np.uint64(row_starts[row]), np.uint64(row_starts[row + 1])):
+            v = np.uint64(others[position])
+            met[n_met] = v
+            n_met += both[v] == 0.0
+            both[v] += weight
+    for w in barred[barred_starts[u] : barred_starts[u + 1]]:
+        met[n_met] = w
+        n_met += both[w] == 0.0
+        both[w] = _BARRED
+    return n_met
+
+
+@helper
+def _bound(
+    one: tuple, node: int, ranges: np.ndarray, columns: np.ndarray, settings: tuple
+) -> float:
+    """The highest rank of an edge to a column of the range that never occurs with this one."""
+    low, high = _column(columns, ranges[node, 0]), _column(columns, ranges[node, 1])
+    if 2 * node < len(ranges) and one[0] + high[0] > settings[0]:
+        return np.inf  # these counts are too large to avoid each other, so the curve has ended
+    return max(_rank(0.0, one, low, settings), _rank(0.0, one, high, settings))
 
 
 @kernel
 def _best_partners(
-    starts: np.ndarray,
-    others: np.ndarray,
-    counts: np.ndarray,
+    pending: np.ndarray,
+    data: tuple,
     columns: np.ndarray,
     settings: tuple,
     floor: float,
-    by_count: np.ndarray,
-    n_constant: int,
     ranges: np.ndarray,
     group: np.ndarray,
     rank: np.ndarray,
     partner: np.ndarray,
 ) -> None:
-    """Update each column's best edge out of its group. `ranges` is a binary heap over `by_count`.
-
-    A range holds (first position, last position, lowest column, its only group or -1).
-    A negative count marks a forbidden edge.
-    """
+    """Update the best edge out of its group of each `pending` column that may lead the group."""
     d, leaves = len(group), len(ranges) // 2
-    met, group_rank, stack = np.empty(d, np.int64), np.empty(d), np.empty(128, np.int64)
+    both, met, group_rank = np.empty(d), np.empty(d + 1, np.int64), np.empty(d)
+    counts, margins, varies, ranks = np.empty(d), np.empty(d), np.empty(d), np.empty(d)
+    nodes, lowests, bounds = np.empty(66, np.int64), np.empty(66, np.int64), np.empty(66)
     for u in range(d):
-        met[u], group_rank[u] = -1, floor
-    for u in range(d):
+        both[u], group_rank[u] = 0.0, floor
+    for u in pending:
         own = group[u]
         # The rank of an earlier round is still the best if it leads out, and a bound otherwise.
         if rank[u] < group_rank[own]:
             partner[u] = -1
             continue
-        if partner[u] < 0 or group[partner[u]] == own:
-            top, chosen = floor - 0.5, -1
-            for position in range(starts[u], starts[u + 1]):
-                v = np.int64(others[position])
-                met[v] = u
-                if group[v] != own and counts[position] >= 0:
-                    gain = _rank(counts[position], u, v, columns, settings)
-                    if gain > top or (gain == top and v < chosen):
-                        top, chosen = gain, v
-            stack[0], depth = 1, 1
-            while depth:
-                depth -= 1
-                node = stack[depth]
-                low, high, lowest = ranges[node, 0], ranges[node, 1], ranges[node, 2]
-                if lowest >= d or ranges[node, 3] == own or (node >= leaves and met[lowest] == u):
-                    continue
-                # Constant columns come first and gain nothing: the curve starts after them.
-                low = min(max(low, n_constant), high)
-                gain = -np.inf
-                for end in (low, high):
-                    gain = max(gain, _rank(0.0, u, by_count[end], columns, settings))
-                if (
-                    node < leaves
-                    and columns[u, 2] > 0
-                    and (columns[u, 0] + columns[by_count[high], 0] > settings[0])
-                ):
-                    gain = np.inf  # no bound: these counts are too large to avoid each other
-                if gain < top or (gain == top and lowest >= chosen):
-                    continue
-                if node >= leaves:
-                    top, chosen = gain, lowest
-                else:
-                    stack[depth], stack[depth + 1] = 2 * node, 2 * node + 1
-                    depth += 2
-            rank[u], partner[u] = top, chosen
-        group_rank[own] = max(group_rank[own], rank[u])
+        if partner[u] >= 0 and group[partner[u]] != own:
+            group_rank[own] = rank[u]
+            continue
+        one, top, chosen = _column(columns, u), floor - 0.5, -1
+        n_met = _count_partners(u, data, both, met)
+        for i in range(n_met):
+            ranks[i] = both[met[i]]
+            counts[i], margins[i], varies[i] = _column(columns, met[i])
+        for i in range(n_met):  # a loop of its own, so that it is vectorised
+            ranks[i] = _rank(ranks[i], one, (counts[i], margins[i], varies[i]), settings)
+        for i in range(n_met):
+            v = met[i]
+            better = ranks[i] > top or (ranks[i] == top and v < chosen)
+            if better and group[v] != own and both[v] != _BARRED:
+                top, chosen = ranks[i], v
+
+        nodes[0], lowests[0], bounds[0], depth = 0, -1, np.inf, 1
+        while depth:
+            depth -= 1
+            node, lowest, bound, first = nodes[depth], lowests[depth], bounds[depth], depth
+            if bound < top or (bound == top and lowest >= chosen):
+                continue
+            if node >= leaves:
+                top, chosen = bound, lowest
+                continue
+            for child in range(max(2 * node, 1), 2 * node + 2):
+                lowest = ranges[child, 2]
+                if lowest < d and group[lowest] == own:
+                    lowest = ranges[child, 3]
+                if lowest < d and (child < leaves or both[lowest] == 0.0):
+                    bound = _bound(one, child, ranges, columns, settings)
+                    at = depth
+                    # The more promising half goes on top. Else ties would take d steps a column.
+                    if depth > first and (
+                        bound < bounds[first]
+                        or (bound == bounds[first] and lowest > lowests[first])
+                    ):
+                        nodes[at], lowests[at] = nodes[first], lowests[first]
+                        bounds[at], at = bounds[first], first
+                    nodes[at], lowests[at], bounds[at] = child, lowest, bound
+                    depth += 1
+
+        for i in range(n_met):
+            both[met[i]] = 0.0
+        rank[u], partner[u], group_rank[own] = top, chosen, max(group_rank[own], top)
 
 
-def _ranges(by_count: np.ndarray, group: np.ndarray) -> np.ndarray:
-    d = len(group)
-    leaves = 1 << (d - 1).bit_length()
-    position = np.minimum(np.arange(leaves), d - 1)
-    level = np.stack([position, position, by_count[position], group[by_count[position]]], axis=1)
-    level[d:, 2] = d
-    levels = [level]
-    while len(level) > 1:
-        left, right = level[::2], level[1::2]
-        lowest = np.minimum(left[:, 2], right[:, 2])
-        only = np.where(left[:, 3] == right[:, 3], left[:, 3], -1)
-        level = np.stack([left[:, 0], right[:, 1], lowest, only], axis=1)
-        levels.append(level)
-    return np.concatenate([level, *levels[::-1]])
+@kernel
+def _fill_ranges(
+    by_count: np.ndarray, columns: np.ndarray, group: np.ndarray, ranges: np.ndarray
+) -> None:
+    """A binary heap of ranges of `by_count`.
+
+    Each holds the columns at its two ends, its earliest column, and its earliest column in another
+    group than that one's. Where there is no such column it holds d.
+    """
+    d, leaves = len(group), len(ranges) // 2
+    for i in range(leaves):
+        leaf, v = ranges[leaves + i], by_count[min(i, d - 1)]
+        leaf[0], leaf[1], leaf[2], leaf[3] = v, v, v if i < d else d, d
+    for node in range(leaves - 1, 0, -1):
+        own, left, right = ranges[node], ranges[2 * node], ranges[2 * node + 1]
+        # Constant columns come first and gain nothing: the curve starts after them.
+        own[0], own[1] = left[0] if columns[left[0], 2] else right[0], right[1]
+        own[2], own[3] = min(left[2], right[2]), d
+        for v in left[2], left[3], right[2], right[3]:
+            if v < own[3] and group[v] != group[own[2]]:
+                own[3] = v
 
 
 def _graph(edges: np.ndarray, size: int) -> sparse.csr_matrix:
@@ -132,31 +200,49 @@ def _direct(edges: np.ndarray, group: np.ndarray, root: int) -> np.ndarray:
 
 
 def boruvka(
-    together: sparse.csr_array,
-    total: float,
+    ones: sparse.csr_array,
+    weights: np.ndarray,
     arities: np.ndarray,
+    *,
     imaginary: float,
     penalty: float | None,
     required: np.ndarray,
+    forbidden: np.ndarray,
     root: int,
+    spread: Callable[[Callable[[np.ndarray], None], np.ndarray], None],
 ) -> np.ndarray:
-    """The parents of the best forest, given the symmetric matrix of counts of pairs of ones."""
-    d, cell = len(arities), imaginary / 4
-    columns = np.stack([together.diagonal(), np.zeros(d), arities - 1.0], axis=1)
-    _margins(columns, total, cell)
-    by_count = np.lexsort((columns[:, 0], arities))
+    """The parents of the best forest. All `weights` of the rows are above zero.
+
+    `spread` calls a function on shares of an array, perhaps in threads.
+    """
+    d, total, cell = len(arities), float(weights.sum()), imaginary / 4
+    by_column, barred = ones.tocsc(), _graph(np.concatenate([forbidden, forbidden[:, ::-1]]), d)
+    data = by_column.indptr, by_column.indices, ones.indptr, ones.indices, weights
+    data += barred.indptr, barred.indices
+    counts, margins = weights @ ones, np.empty(d)
+    _margins(counts, total, cell, margins)
+    columns, by_count = np.stack([counts, margins, arities - 1.0], 1), np.lexsort((counts, arities))
     settings = total, cell, penalty or 0.0, 1.0 / (max(total + imaginary, 1e-290) * TOLERANCE)
     floor = -1e15 if penalty is None else 1.0
-    matrix = together.indptr, together.indices, together.data
     rank, partner, edges = np.full(d, np.inf), np.full(d, -1), required
+    ranges = np.zeros((2 << (d - 1).bit_length(), 4), np.int64)
+
+    def update(pending: np.ndarray) -> None:
+        _best_partners(pending, data, columns, settings, floor, ranges, group, rank, partner)
+
     while True:
-        group = csgraph.connected_components(_graph(edges, d), directed=False)[1].astype(np.int64)
-        tree = by_count, int((arities == 1).sum()), _ranges(by_count, group)
-        _best_partners(*matrix, columns, settings, floor, *tree, group, rank, partner)
+        n_groups, group = csgraph.connected_components(_graph(edges, d), directed=False)
+        if n_groups == 1:
+            break
+        _fill_ranges(by_count, columns, group, ranges)
+        spread(update, np.argsort(-rank, kind="stable"))  # high bounds first, to spare the others
         u = np.flatnonzero(partner >= 0)
         if not len(u):
-            return _direct(edges, group, root)
-        pairs = np.sort(np.stack([u, partner[u]], axis=1), axis=1)
-        order = np.lexsort((pairs[:, 1], pairs[:, 0], -rank[u]))
-        best = order[np.unique(group[u[order]], return_index=True)[1]]
-        edges = np.concatenate([edges, np.unique(pairs[best], axis=0)])
+            break
+        top, best = np.full(n_groups, -np.inf), np.full(n_groups, d * d)
+        np.maximum.at(top, group[u], rank[u])
+        u = u[rank[u] == top[group[u]]]
+        np.minimum.at(best, group[u], np.minimum(u, partner[u]) * d + np.maximum(u, partner[u]))
+        # An edge that both its groups chose is listed twice, which does no harm.
+        edges = np.concatenate([edges, np.stack(np.divmod(best[best < d * d], d), axis=1)])
+    return _direct(edges, group, root)

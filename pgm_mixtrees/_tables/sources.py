@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from .._core.blocks import Block
-from .._core.limits import MAX_INDICATORS, MAX_STATES
+from .._core.limits import MAX_STATES
 from .._core.rows import MemoryParts, Rows, block_size
 from .._core.sparse_blocks import SparseBlock
 from .._core.threads import spans
@@ -18,10 +16,12 @@ from .columns import Cells, Column
 from .inputs import SparseTable, Table
 from .judging import SchemaBuilder
 from .schema import Schema, Unseen
+from .sparse_codes import binary_columns, encode_sparse, judge_columns
 from .targets import class_column, read_classes, read_weights
 
 KEEP_CELLS = 2**24  # a table up to this size keeps its derived forms between passes
 SPARSE_SHARE = 0.02  # of non-zero cells, below which the sparse kernels are quicker
+WIDE = 8192  # columns, above which the tables of all pairs take gigabytes
 
 
 class Labelled(NamedTuple):
@@ -83,12 +83,6 @@ def merge_unseen(unseen: Unseen, more: Unseen) -> Unseen:
     }
 
 
-def _binary_columns(dtype: np.dtype) -> list[Column]:
-    """A column of zeros, one of zeros and ones, and one of ones."""
-    off, on = (False, True) if dtype.kind == "b" else (0, 1)
-    return [Column(labels, str(dtype)) for labels in [(off,), (off, on), (on,)]]
-
-
 def _learn_dense(
     data: Labelled, builder: SchemaBuilder, classes: np.ndarray | None, n_classes: int
 ) -> tuple[Schema, np.ndarray, np.ndarray]:
@@ -99,7 +93,7 @@ def _learn_dense(
     if small is None:
         codes = np.empty((table.n_columns, table.n_rows), np.int8)
     else:  # complete columns of 0 and 1 are their own codes
-        codes, columns = small.values, [_binary_columns(small.dtype)[1]] * table.n_columns
+        codes, columns = small.values, [binary_columns(small.dtype)[1]] * table.n_columns
         pending = np.flatnonzero((small.low != 0) | (small.high != 1)).tolist()
     for j in pending:
         cells = (small or table).cells(j)
@@ -114,45 +108,6 @@ def _learn_dense(
         kept = schema.locate(table)
         codes, incomplete = codes[kept], incomplete[kept]
     return schema, codes, incomplete
-
-
-def _sparse_columns(
-    data: Labelled, builder: SchemaBuilder, classes: np.ndarray | None, n_classes: int
-) -> Iterator[Column | None]:
-    table = data.table
-    assert isinstance(table, SparseTable)
-    if table.binary:
-        kinds = _binary_columns(table.data.dtype)
-        ones = np.bincount(table.data.indices, minlength=table.n_columns)
-        yield from (kinds[kind] for kind in (ones > 0) + (ones == table.n_rows).astype(int))
-        return
-    by_column = table.data.tocsc()
-    for j in range(table.n_columns):
-        cells = Cells.of(j, by_column[:, [j]].toarray()[:, 0])
-        yield builder.judge(j, cells.tally(data.weights, classes, n_classes))
-
-
-def _ones(schema: Schema, table: SparseTable, where: list[int]) -> tuple[Any, Unseen] | None:
-    """The matrix for a `SparseBlock`, if the table suits one."""
-    few = table.data.nnz < SPARSE_SHARE * table.n_rows * table.n_columns
-    if not (few or len(where) > MAX_INDICATORS) or not table.binary:
-        return None
-    if not {column.labels for column in schema.columns} <= {(0,), (1,), (0, 1)}:
-        return None
-    matrix = table.data if where == list(range(table.n_columns)) else table.data[:, where]
-    counts, constant = np.bincount(matrix.indices, minlength=len(where)), schema.arities == 1
-    unseen = {
-        schema.names[j]: [1 - label]
-        for j in np.flatnonzero(constant)
-        if counts[j] != (label := schema.columns[j].labels[0]) * table.n_rows
-    }
-    # An unseen label in a constant column is missing, which is as good as the constant.
-    index_type = np.int32 if matrix.nnz < 2**31 else np.int64
-    structure = matrix.indices.astype(index_type), matrix.indptr.astype(index_type)
-    values = (~constant[matrix.indices]).astype(np.float64)
-    ones = sparse.csr_array((values, *structure), (table.n_rows, len(where) + 1))
-    ones.eliminate_zeros()
-    return ones, unseen
 
 
 def _dense_blocks(
@@ -195,20 +150,15 @@ def encode(
         codes, unseen = schema.encode(table, where)
         blocks = _dense_blocks(_slicer(codes), table.n_rows, d, weights, classes)
         return Encoded(blocks, unseen, codes.min(axis=1, initial=0) < 0)
-    found = None if dense else _ones(schema, table, where)
-    if found:
-        block = SparseBlock.of_ones(found[0], schema.arities, weights=weights, classes=classes)
-        return Encoded([block], found[1], np.zeros(d, bool))
-    unseen, incomplete = {}, np.zeros(d, bool)
-    for rows in spans(table.n_rows, block_size(table.n_rows, d)):
-        codes, more = schema.encode(table.dense(rows), where)
-        unseen = merge_unseen(unseen, more)
-        incomplete |= codes.min(axis=1, initial=0) < 0
-
-    def load(rows: slice) -> np.ndarray:
-        return schema.encode(table.dense(rows), where)[0]
-
-    return Encoded(_dense_blocks(load, table.n_rows, d, weights, classes), unseen, incomplete)
+    in_place = where == list(range(table.n_columns))
+    coded, unseen = encode_sparse(schema, table.data if in_place else table.data[:, where])
+    few = coded.stored.nnz < SPARSE_SHARE * table.n_rows * d
+    ones = coded.ones(schema.arities) if not dense and (few or d > WIDE) else None
+    if ones is not None:
+        block = SparseBlock.of_ones(ones, schema.arities, weights=weights, classes=classes)
+        return Encoded([block], unseen, np.zeros(d, bool))
+    blocks = _dense_blocks(coded.dense, table.n_rows, d, weights, classes)
+    return Encoded(blocks, unseen, coded.incomplete())
 
 
 def rows_of(schema: Schema, blocks: list[Block], incomplete: np.ndarray) -> Rows:
@@ -223,7 +173,9 @@ def learn(data: Labelled, builder: SchemaBuilder, dense: bool) -> Training:
     table, target = data.table, data.target()
     classes, n_classes = data.class_codes(target), len(target.labels) if target else 1
     if isinstance(table, SparseTable):
-        schema = builder.finish(list(_sparse_columns(data, builder, classes, n_classes)))
+        schema = builder.finish(
+            judge_columns(table.data, builder, data.weights, classes, n_classes)
+        )
         blocks, _, incomplete = encode(schema, table, data.weights, classes, dense=dense)
     else:
         schema, codes, incomplete = _learn_dense(data, builder, classes, n_classes)
