@@ -26,8 +26,9 @@ from .threads import spans, thread_map
 def _sweep(
     codes: np.ndarray, forests: Forests, by_cell: np.ndarray, by_row: np.ndarray, count: bool
 ) -> None:
-    table = np.empty(max(256, forests.sizes.max()))
-    sweep(codes, *forests.arrays, table, by_cell, by_row, count)
+    table = np.empty(max(1024, forests.sizes.max()))
+    index = np.empty(codes.shape[1], np.uint16 if len(table) <= 2**16 else np.uint32)
+    sweep(codes, *forests.arrays, table, index, by_cell, by_row, count)
 
 
 def _bits(codes: np.ndarray, columns: np.ndarray, states: np.ndarray) -> np.ndarray:
@@ -95,6 +96,7 @@ class Block:
         codes, scores = self.codes, np.zeros((len(mixture), self.n_rows))
         positions, rows = self._incomplete(codes)
         if len(positions) < self.n_rows:
+            codes = np.maximum(codes, 0) if len(positions) else codes  # those scores are replaced
             _sweep(codes, mixture.forests, mixture.logs, scores, False)
         if len(positions):
             scores[:, positions] = pass_messages(mixture, rows).scores
@@ -107,7 +109,7 @@ class Block:
         positions, rows = self._incomplete(codes)
         if len(positions):
             counts = pass_messages(mixture, rows, weights[:, positions]).counts
-            weights[:, positions] = 0.0
+            codes, weights[:, positions] = np.maximum(codes, 0), 0.0
         if len(positions) < self.n_rows:
             _sweep(codes, mixture.forests, counts, weights, True)
         return counts

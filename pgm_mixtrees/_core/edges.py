@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels.spanning import TOLERANCE, prim
+from .._kernels.spanning import TOLERANCE, best_forests
 from .model import Forests
 
 
@@ -90,5 +90,5 @@ class EdgeRule:
             if len(pairs):
                 values[:, packed_position(pairs, d)] = gain
         parents = np.empty((len(values), d), np.int32)
-        prim(values, gains.totals, self.root, parents)
+        best_forests(values, gains.totals, self.root, parents)
         return parents

@@ -7,11 +7,12 @@ diagonal, packed row by row: entry (i, j) stands at ``row_start(i, size) + j``.
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
-from scipy import sparse
 
 from .compiling import helper, kernel
-from .intrinsics import LANES, add_lanes, popcount
+from .intrinsics import LANES, STRIDE, add_lanes, popcount
 
 
 @helper
@@ -36,15 +37,30 @@ def pack_bits(codes: np.ndarray, columns: np.ndarray, states: np.ndarray, out: n
 @kernel
 def count_bits(bits: np.ndarray, out: np.ndarray) -> None:
     """Count the rows that each pair of bit sets shares."""
-    size, words = bits.shape
+    size, last = len(bits), len(bits) - 1
     for band in range(0, size, 32):  # a band stays in the cache while the others stream past
         for j in range(band, size):
             other = bits[j]
-            for i in range(band, min(band + 32, j + 1)):
-                own, shared = bits[i], 0
-                for word in range(words):
-                    shared += popcount(own[word] & other[word])
-                out[row_start(i, size) + j] = shared
+            for i in range(band, min(band + 32, j + 1), 4):
+                a, b = bits[i], bits[min(i + 1, last)]
+                c, d = bits[min(i + 2, last)], bits[min(i + 3, last)]
+                na = nb = nc = nd = 0
+                for word in range(len(other)):
+                    na += popcount(a[word] & other[word])
+                    nb += popcount(b[word] & other[word])
+                    nc += popcount(c[word] & other[word])
+                    nd += popcount(d[word] & other[word])
+                for step, shared in enumerate((na, nb, nc, nd)):
+                    if i + step <= j:
+                        out[row_start(i + step, size) + j] = shared
+
+
+class Lists(NamedTuple):
+    """Where each indicator holds, by indicator and by row."""
+
+    starts: np.ndarray  # of each indicator's lines in `entries`
+    entries: np.ndarray  # (row, the place of this indicator in `items`, the end of the row there)
+    items: np.ndarray  # the indicators of each row in turn, padded with one that does not exist
 
 
 @kernel
@@ -60,57 +76,69 @@ def _list_rows(
         starts[i + 1] = filled
 
 
-def list_indicators(
-    codes: np.ndarray, columns: np.ndarray, states: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    """The rows of each indicator and the indicators of each row, each as (starts, entries)."""
-    starts, rows = np.zeros(len(columns) + 1, np.int32), np.empty(codes.size + 1, np.int32)
+@kernel
+def _list_items(
+    starts: np.ndarray, rows: np.ndarray, ends: np.ndarray, entries: np.ndarray, items: np.ndarray
+) -> None:
+    cursor = np.empty(len(ends), np.uint32)
+    for row in range(len(ends)):
+        cursor[row] = ends[row]
+    for i in range(len(starts) - 2, -1, -1):
+        for position in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            row = rows[position]
+            place = np.uint32(cursor[row] - 1)
+            cursor[row], items[place] = place, i
+            entries[position, 0], entries[position, 1], entries[position, 2] = row, place, ends[row]
+
+
+def list_indicators(codes: np.ndarray, columns: np.ndarray, states: np.ndarray) -> Lists:
+    starts, rows = np.zeros(len(columns) + 1, np.int64), np.empty(codes.size + 1, np.uint32)
     _list_rows(codes, columns, states, starts, rows)
-    rows = rows[: starts[-1]].copy()
-    shape = codes.shape[1], len(columns)
-    by_row = sparse.csc_array((np.ones(len(rows), np.int8), rows, starts), shape).tocsr()
-    return starts, rows, by_row.indptr, by_row.indices
+    rows = rows[: starts[-1]]
+    ends = np.cumsum(np.bincount(rows, minlength=codes.shape[1]) + STRIDE - 1)
+    items = np.full(ends.max(initial=0), len(columns), np.uint16)
+    lists = Lists(starts, np.empty((len(rows), 3), np.uint32), items)
+    _list_items(starts, rows, ends - (STRIDE - 1), lists.entries, items)
+    return lists
 
 
 @kernel
 def _count_lists(
     starts: np.ndarray,
-    rows: np.ndarray,
-    row_starts: np.ndarray,
+    entries: np.ndarray,
     items: np.ndarray,
-    cursor: np.ndarray,
     weights: np.ndarray,
     sums: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    size = len(sums)
+    size = len(starts) - 1
     for i in range(size):
-        for position in range(starts[i], starts[i + 1]):
-            row = np.uint32(rows[position])
-            add_lanes(sums, items, cursor[row], row_starts[row + np.uint32(1)], weights, row)
-            cursor[row] += 1
-        for k in range(len(out)):
-            target, lane = out[k, row_start(i, size) + i :], sums[i:, k]
-            for j in range(size - i):
-                target[j] = lane[j]
-                lane[j] = 0.0
+        for at in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            add_lanes(sums, items, entries[at, 1], entries[at, 2], weights, entries[at, 0])
+        for band in range(i, size, 128):  # a band stays in the cache for all lanes
+            stop = min(band + 128, size)
+            for k in range(len(out)):
+                target, lane = out[k, row_start(i, size) + band :], sums[band:stop, k]
+                for j in range(len(lane)):
+                    target[j] = lane[j]
+            used = sums[band:stop].ravel()
+            for j in range(len(used)):
+                used[j] = 0.0
 
 
-def _aligned_lanes(n: int) -> np.ndarray:
-    """Zeros of shape (n, LANES) whose rows do not straddle cache lines."""
-    buffer = np.zeros(n * LANES + 8)
+def _aligned(height: int, width: int) -> np.ndarray:
+    """Zeros whose rows do not straddle cache lines."""
+    buffer = np.zeros(height * width + 8)
     skip = -buffer.ctypes.data % 64 // 8
-    return buffer[skip : skip + n * LANES].reshape(n, LANES)
+    return buffer[skip : skip + height * width].reshape(height, width)
 
 
-def count_lists(lists: tuple[np.ndarray, ...], weights: np.ndarray, out: np.ndarray) -> None:
+def count_lists(lists: Lists, weights: np.ndarray, out: np.ndarray) -> None:
     """Count under up to `LANES` weightings at once, visiting only the pairs that occur."""
-    starts, _, row_starts, _ = lists
-    lanes = _aligned_lanes(weights.shape[1])
+    width = LANES if len(weights) > LANES // 2 else LANES // 2
+    lanes = _aligned(weights.shape[1], width)
     lanes[:, : len(weights)] = weights.T
-    # A row of no weight starts with its cursor at its end, and is never read.
-    cursor = np.where(weights.any(axis=0), row_starts[:-1], row_starts[1:])
-    _count_lists(*lists, cursor, lanes, _aligned_lanes(len(starts) - 1), out)
+    _count_lists(*lists, lanes, _aligned(len(lists.starts), width), out)
 
 
 def count_products(

@@ -11,7 +11,7 @@ import numpy as np
 
 from .compiling import helper, kernel
 from .counting import row_start
-from .intrinsics import bits_of, float_of
+from .intrinsics import bits_of, float_of, multiply_add
 
 # Subtraction leaves noise of about 1e-14 of the total where a cell is truly empty.
 NOISE = 1e-13
@@ -25,10 +25,10 @@ def xlogx(x: float) -> float:
     mantissa = float_of(bits - (exponent << 52))
     s = (mantissa - 1.0) / (mantissa + 1.0)
     z = s * s
-    w = z * z
-    even = 2 / 5 + w * (2 / 9 + w * (2 / 13 + w * (2 / 17)))
-    odd = 2 / 3 + w * (2 / 7 + w * (2 / 11 + w * (2 / 15 + w * (2 / 19))))
-    return x * (np.int32(exponent) * 0.6931471805599453 + s * (2.0 + z * odd + w * even))
+    series = 2 / 19
+    for term in (2 / 17, 2 / 15, 2 / 13, 2 / 11, 2 / 9, 2 / 7, 2 / 5, 2 / 3, 2.0):
+        series = multiply_add(term, z, series)
+    return x * multiply_add(np.int32(exponent) * 0.6931471805599453, s, series)
 
 
 @helper

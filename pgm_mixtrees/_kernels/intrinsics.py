@@ -13,6 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 16
+STRIDE = 4
 
 
 def _vector_at(builder: Any, array: Any, position: Any, vector: Any) -> Any:
@@ -47,17 +48,49 @@ def float_of(_: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def multiply_add(_: Any, total: Any, left: Any, right: Any) -> Any:
+    """``total + left * right`` in the type of `total`: floats are fused, integers not widened."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        a, b, c = (context.cast(builder, x, kind, total) for x, kind in zip(args, signature.args))
+        if isinstance(total, types.Float):
+            return builder.fadd(a, builder.fmul(b, c, flags=["contract"]), flags=["contract"])
+        return builder.add(a, builder.mul(b, c))
+
+    return total(total, left, right), generate
+
+
+@intrinsic
 def add_lanes(_: Any, sums: Any, items: Any, start: Any, stop: Any, weights: Any, row: Any) -> Any:
-    """``sums[items[start:stop]] += weights[row]``, where both arrays have `LANES` columns."""
+    """``sums[items[start:stop]] += weights[row]``, for arrays of `LANES` columns or half as many.
+
+    It takes `STRIDE` items at a time, so up to ``STRIDE - 1`` past `stop` must be harmless.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         sums, items, start, stop, weights, row = _unpack(context, builder, signature, args)
-        vector, lanes = ir.VectorType(ir.DoubleType(), LANES), row.type(LANES)
-        added = builder.load(_vector_at(builder, weights, builder.mul(row, lanes), vector), align=8)
-        with cgutils.for_range_slice(builder, start, stop, row.type(1)) as (position, _):
-            item = builder.zext(builder.load(builder.gep(items.data, [position])), row.type)
-            target = _vector_at(builder, sums, builder.mul(item, lanes), vector)
-            builder.store(builder.fadd(builder.load(target, align=8), added), target, align=8)
+        number = row.type
+
+        def loop(lanes: int) -> None:
+            vector = ir.VectorType(ir.DoubleType(), lanes)
+
+            def line(array: Any, index: Any) -> Any:
+                return _vector_at(builder, array, builder.mul(index, number(lanes)), vector)
+
+            added = builder.load(line(weights, row), align=8)
+            with cgutils.for_range_slice(builder, start, stop, number(STRIDE)) as (position, _):
+                # All addresses first: a processor may not load past a store to an unknown one.
+                first = builder.gep(items.data, [position])
+                some = [builder.load(builder.gep(first, [number(i)])) for i in range(STRIDE)]
+                for target in [line(sums, builder.zext(item, number)) for item in some]:
+                    total = builder.fadd(builder.load(target, align=8), added)
+                    builder.store(total, target, align=8)
+
+        wide = builder.icmp_signed("==", builder.extract_value(sums.shape, 1), number(LANES))
+        with builder.if_else(wide) as branches:
+            for branch, lanes in zip(branches, (LANES, LANES // 2)):
+                with branch:
+                    loop(lanes)
 
     return types.void(sums, items, start, stop, weights, row), generate
 

@@ -9,24 +9,23 @@ from __future__ import annotations
 import numpy as np
 
 from .compiling import helper, kernel
+from .intrinsics import multiply_add
 
 
 @helper
 def _next_group(
-    codes: np.ndarray,
     arities: np.ndarray,
     parents: np.ndarray,
     order: np.ndarray,
     position: int,
+    limit: int,
     members: np.ndarray,
-    index: np.ndarray,
-) -> tuple[int, int]:
-    """Gather nodes from ``order[position]`` on, and give each row its index into their table.
+) -> tuple[int, int, int]:
+    """Gather nodes from ``order[position]`` on; return the next position, members and cells.
 
     A member is (column, its stride, its parent's stride, its parent's arity). The last is 0 for a
-    column that is present only as a parent. Returns the next position and the number of members.
+    column that is present only as a parent.
     """
-    limit = min(256, len(index) // 8)  # filling a table must cost less than reading it
     count, size = 0, 1
     while position < len(order) and count + 2 <= len(members):
         v = order[position]
@@ -38,8 +37,8 @@ def _next_group(
         if count and size * arities[v] * (1 if stride else height) > limit:
             break
         if not stride:
-            members[count, 0], members[count, 1], members[count, 3] = u, size, 0
-            stride = size
+            members[count, 0], members[count, 1], members[count, 2] = u, size, size
+            members[count, 3], stride = 0, size
             size *= height
             count += 1
         members[count, 0], members[count, 1] = v, size
@@ -47,12 +46,43 @@ def _next_group(
         size *= arities[v]
         count += 1
         position += 1
-    for m in range(count):
-        column, step, kept = codes[members[m, 0]], np.uint32(members[m, 1]), np.uint32(-min(m, 1))
+    return position, count, size
+
+
+@helper
+def _index_rows(codes: np.ndarray, members: np.ndarray, count: int, index: np.ndarray) -> None:
+    for row in range(len(index)):
+        index[row] = 0
+    for m in range(0, count, 2):
+        other = min(m + 1, count - 1)
+        a, b = codes[members[m, 0]], codes[members[other, 0]]
+        step_a, step_b = members[m, 1], members[other, 1] * (other - m)
         for row in range(len(index)):
-            # A missing cell reads as state 0; the caller discards such rows.
-            index[row] = (index[row] & kept) + step * np.uint32(max(column[row], 0))
-    return position, count
+            index[row] = multiply_add(multiply_add(index[row], step_a, a[row]), step_b, b[row])
+
+
+@helper
+def _add_rows(table: np.ndarray, cells: int, index: np.ndarray, values: np.ndarray) -> None:
+    # Many rows fall in one cell. Four copies of a small table keep them from waiting in line.
+    whole = len(index) // 4 if 4 * cells <= len(table) else 0
+    second, third, fourth = table[cells:], table[2 * cells :], table[3 * cells :]
+    for cell in range(4 * cells if whole else cells):
+        table[cell] = 0.0
+    for block in range(whole):
+        a, b, c, d = (
+            index[4 * block],
+            index[4 * block + 1],
+            index[4 * block + 2],
+            index[4 * block + 3],
+        )
+        table[a] += values[4 * block]
+        second[b] += values[4 * block + 1]
+        third[c] += values[4 * block + 2]
+        fourth[d] += values[4 * block + 3]
+    for cell in range(cells if whole else 0):
+        table[cell] += second[cell] + third[cell] + fourth[cell]
+    for row in range(4 * whole, len(index)):
+        table[index[row]] += values[row]
 
 
 @kernel
@@ -63,6 +93,7 @@ def sweep(
     order: np.ndarray,
     offsets: np.ndarray,
     table: np.ndarray,
+    index: np.ndarray,
     by_cell: np.ndarray,
     by_row: np.ndarray,
     counting: bool,
@@ -70,39 +101,42 @@ def sweep(
     """Add each row's log-probabilities `by_cell` to `by_row`, of shape (forests, rows).
 
     With `counting`, go the other way: add the weights `by_row` to the cells that each row is in.
+    `table` and `index` are room for the largest table, and for a position in it for each row.
     """
-    members, index = np.empty((24, 4), np.int64), np.empty(codes.shape[1], np.uint32)
+    members = np.empty((24, 4), np.int64)
+    limit = min(256, len(index) // 12)  # filling a table must cost less than reading it
     for k in range(len(parents)):
         values, position = by_row[k], np.int64(0)
         while position < len(arities):
-            position, count = _next_group(
-                codes, arities, parents[k], order[k], position, members, index
+            position, count, cells = _next_group(
+                arities, parents[k], order[k], position, limit, members
             )
+            _index_rows(codes, members, count, index)
             table[0] = 0.0
             if counting:
-                for cell in range(members[count - 1, 1] * arities[members[count - 1, 0]]):
-                    table[cell] = 0.0
-                for row in range(len(index)):
-                    table[index[row]] += values[row]
+                _add_rows(table, cells, index, values)
             # Scoring widens the table member by member; counting folds it back.
             for step in range(count):
                 m = count - 1 - step if counting else step
                 v, size, stride, height = members[m, 0], members[m, 1], members[m, 2], members[m, 3]
-                for x in range(arities[v] - 1, -1, -1):
-                    a, run = 0, 0
+                width, start = arities[v], offsets[k, v]
+                for x in range(width - 1, -1, -1):
+                    own, lines = table[x * size :], max(height, 1)
+                    for a in range(lines):
+                        at = start + a * width + x
+                        term, total = by_cell[at] if height else 0.0, 0.0
+                        for run in range(a * stride, size, stride * lines):
+                            for cell in range(np.uint64(run), np.uint64(run + stride)):
+                                if counting:
+                                    total += own[cell]
+                                else:
+                                    own[cell] = table[cell] + term
+                        if counting and height:
+                            by_cell[at] += total
+                for x in range(1, width if counting else 0):
+                    own = table[x * size :]
                     for cell in range(size):
-                        at = offsets[k, v] + a * arities[v] + x
-                        if not counting:
-                            table[x * size + cell] = table[cell] + (by_cell[at] if height else 0.0)
-                        elif height:
-                            by_cell[at] += table[x * size + cell]
-                        run += 1
-                        if run == stride and height:
-                            a, run = (a + 1 if a + 1 < height else 0), 0
-                if counting:
-                    for x in range(1, arities[v]):
-                        for cell in range(size):
-                            table[cell] += table[x * size + cell]
+                        table[cell] += own[cell]
             if not counting:
                 for row in range(len(index)):
                     values[row] += table[index[row]]

@@ -8,38 +8,86 @@ from __future__ import annotations
 
 import numpy as np
 
-from .compiling import kernel
+from .compiling import helper, kernel
 from .counting import row_start
+from .intrinsics import bits_of
 
 TOLERANCE = 2.0**-36
+_EXTREME = 2.0**46  # the rank of an infinite gain
+_BARRED = -(2**62) + 2**16  # the keys of gain -inf lie below it
+
+
+@helper
+def _best_edges(gains: np.ndarray, scale: float, group: np.ndarray, keys: np.ndarray) -> None:
+    """Each node's best edge out of its group, as rank × 2¹⁶ + (2¹⁶ − 1 − the other node)."""
+    d = len(group)
+    for u in range(d):
+        keys[u] = _BARRED
+    for u in range(d):
+        line, groups, others = gains[row_start(u, d) + u :], group[u:], keys[u:]
+        own, best = group[u], keys[u]
+        for j in range(d - u):
+            # Adding 1.5 × 2⁵² rounds to a whole number, which is left in the low bits.
+            rank = bits_of(min(max(line[j] * scale, -_EXTREME), _EXTREME) + 1.5 * 2.0**52) << 16
+            rank = rank if groups[j] != own else -(2**62)
+            others[j] = max(others[j], rank + (65535 - u))
+            best = max(best, rank + (65535 - u - j))
+        keys[u] = best
+
+
+@helper
+def _top(links: np.ndarray, v: int) -> int:
+    while links[v] != v:
+        links[v] = links[links[v]]
+        v = links[v]
+    return v
+
+
+@helper
+def _hang(parents: np.ndarray, v: int, above: int) -> None:
+    """Make v the root of its tree, and then hang it from `above`."""
+    while v >= 0:
+        below = np.int64(parents[v])
+        parents[v] = above
+        above, v = v, below
 
 
 @kernel
-def prim(gains: np.ndarray, totals: np.ndarray, root: int, parents: np.ndarray) -> None:
-    """Grow each forest from `root`, then from the first column left. Gain -inf bars an edge."""
+def best_forests(gains: np.ndarray, totals: np.ndarray, root: int, parents: np.ndarray) -> None:
+    """Borůvka's algorithm, which reads the packed gains in order. Gain -inf bars an edge.
+
+    Each tree hangs from `root`, or else from its first column.
+    """
     d = parents.shape[1]
-    best, best_pair, left = np.empty(d), np.empty(d, np.int64), np.empty(d, np.int64)
+    keys, group, links = np.empty(d, np.int64), np.empty(d, np.int64), np.empty(d, np.int64)
+    ranks, pairs = np.empty(d, np.int64), np.empty(d, np.int64)
     for k in range(len(gains)):
-        own, parent = gains[k], parents[k]
-        scale = 1.0 / (max(totals[k], 1e-290) * TOLERANCE)
+        parent, scale = parents[k], 1.0 / (max(totals[k], 1e-290) * TOLERANCE)
         for v in range(d):
-            best[v], best_pair[v], parent[v], left[v] = -np.inf, -1, -1, v
-        u = root
-        for n_left in range(d, 1, -1):
-            kept, chosen, top, top_pair = 0, -1, -np.inf, -1
-            for position in range(n_left):
-                v = left[position]
-                if v == u:
-                    continue
-                left[kept] = v
-                kept += 1
-                pair = row_start(min(u, v), d) + max(u, v)
-                gain = np.rint(own[pair] * scale)
-                if gain >= best[v] and (gain > best[v] or pair < best_pair[v]):
-                    best[v], best_pair[v], parent[v] = gain, pair, u
-                if best[v] >= top and (best[v] > top or best_pair[v] < top_pair):
-                    chosen, top, top_pair = v, best[v], best_pair[v]
-            u = chosen if chosen >= 0 else left[0]
+            parent[v], group[v], links[v] = -1, v, v
+        before, left = d + 1, d
+        while 1 < left < before:
+            before = left
+            _best_edges(gains[k], scale, group, keys)
+            for v in range(d):
+                ranks[v], pairs[v] = _BARRED >> 16, -1
+            for u in range(d):
+                own, rank, v = group[u], keys[u] >> 16, 65535 - (keys[u] & 65535)
+                pair = min(u, v) * d + max(u, v)
+                if rank > ranks[own] or (rank == ranks[own] and pair < pairs[own]):
+                    ranks[own], pairs[own] = rank, pair
+            for pair in pairs:
+                u, v = max(pair, 0) // d, max(pair, 0) % d
+                a, b = _top(links, u), _top(links, v)
+                if a != b:
+                    links[max(a, b)] = min(a, b)
+                    _hang(parent, v, u)
+                    left -= 1
+            for v in range(d):
+                group[v] = _top(links, v)
+        for v in range(d):
+            if group[v] == v:
+                _hang(parent, root if group[root] == v else v, -1)
 
 
 @kernel
