@@ -121,9 +121,10 @@ def draw_boundaries(model: Any, ax: Any, X: Any, y: Any, features: Any) -> Figur
 
     (_plane if len(chosen) == 2 else _line)(ax, model, normals, spans)
     size = float(np.clip(4000 / max(len(values), 1), 2, 14))
+    rung = -0.025 * ax.get_ylim()[1]  # over one feature, each class has a row under the curves
     for c in np.unique(classes):
         own = values[classes == c]
-        heights = own[:, 1] if len(chosen) == 2 else np.zeros(len(own))
+        heights = own[:, 1] if len(chosen) == 2 else np.full(len(own), rung * (max(c, 0) + 1))
         style = {"linewidths": 0, "alpha": 0.7, "rasterized": len(values) > 5000, **_style(c)}
         ax.scatter(own[:, 0], heights, size, **style)
     ax.set_xlim(*spans[:, 0])

@@ -23,7 +23,7 @@ PALETTE = (
     *("#56b4e9", "#7b52ab", "#8c6d31", "#555555", "#b5bd00"),
 )
 MARKERS = "os^Dv<>P"
-TITLE_SIZE, TITLE_ROOM, KEY_SIZE = 10.5, 20.0, 8.0
+TITLE_SIZE, TITLE_ROOM, KEY_SIZE = 10.5, 22.0, 8.0
 _BORDER, _BETWEEN = 10.0, 24.0
 
 
@@ -112,7 +112,7 @@ def panels(
     least = max([0.0, *entries, *(1.05 * width_of(note, KEY_SIZE) for note in notes)])
 
     if ax is None:
-        corners, whole = _arrange(outer, 1.6)
+        corners, whole = _arrange(outer, 1.9)
         columns = len(key) if sum(entries) <= max(whole[0], 300) else 2
         least = max(least, sum(sorted(entries, reverse=True)[:columns]))
         foot = 13.0 * (len(notes) + np.ceil(len(key) / max(columns, 1))) + 8 * bool(key or notes)
@@ -159,4 +159,4 @@ def _frame(ax: Axes, size: np.ndarray, view: np.ndarray, title: str) -> None:
     ax.set(xlim=(-spare, size[0] + spare), ylim=(view[1], 0), aspect="equal", anchor="N")
     ax.set_axis_off()
     if title:
-        ax.set_title(title, loc="center", fontsize=TITLE_SIZE, pad=4, **literal([title]))
+        ax.set_title(title, loc="center", fontsize=TITLE_SIZE, pad=7, **literal([title]))

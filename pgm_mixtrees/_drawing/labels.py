@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -81,6 +80,4 @@ def box_of(label: str) -> np.ndarray:
 
 def rounded(value: float) -> str:
     """A weight, with two digits that count."""
-    if 0 < value < 0.001:
-        return f"{value:.1e}"
-    return f"{value:.{max(2, 1 - math.floor(math.log10(value or 1)))}f}"
+    return f"{value:#.2g}"

@@ -65,12 +65,12 @@ class _Item:
     x: float = 0.0
 
 
-def _push_together(item: _Item) -> None:
+def _push_together(item: _Item, space: float) -> None:
     """Place the subtrees of an item side by side, and the item over their middle."""
     outline: list[tuple[float, float]] = []
     for child in item.below:
         pairs = list(zip(outline, child.outline))
-        child.x = max((old[1] - new[0] + SPACE for old, new in pairs), default=0.0)
+        child.x = max((old[1] - new[0] + space for old, new in pairs), default=0.0)
         moved = [(left + child.x, right + child.x) for left, right in child.outline]
         joined = [(old[0], new[1]) for old, new in zip(outline, moved)]
         outline = joined + outline[len(joined) :] + moved[len(joined) :]
@@ -99,9 +99,10 @@ class _Planner:
     children: dict[int, list[int]]
     boxes: np.ndarray
     strength: np.ndarray
+    slack: float
 
     def _stack_height(self, leaves: list[int]) -> float:
-        return float(self.boxes[leaves, 1].sum()) + 4.0 * len(leaves)
+        return float(self.boxes[leaves, 1].sum()) + (4 + 0.6 * self.slack) * len(leaves)
 
     def _node(self, v: int, above: _Item) -> _Item:
         half = float(self.boxes[v, 0]) / 2
@@ -110,7 +111,9 @@ class _Planner:
     def _below(self, item: _Item, rows: int, depth: int) -> list[_Item]:
         own, layer = self.children[item.nodes[0]], item.layer + 1
         leaves = [v for v in own if not self.children[v]]
-        stacked = sorted(leaves, key=lambda v: -self.strength[v]) if rows > 1 < len(leaves) else []
+        stacked = (
+            sorted(leaves, key=lambda v: -self.strength[v]) if min(rows, len(leaves)) > 2 else []
+        )
         found = [
             _Item("exit", [v], item, layer, [(-2.0, 2.0)] * 4 * rows)
             if layer >= depth and self.children[v]
@@ -135,7 +138,7 @@ class _Planner:
                 items += item.below
         for item in [*reversed(items), top]:
             if item.below:
-                _push_together(item)
+                _push_together(item, SPACE + self.slack)
         top.x = -min(left for left, _ in top.outline)
         heights = np.full(items[-1].layer + 1, self.boxes[:, 1].min())
         reach, stacks = np.zeros(len(heights)), []
@@ -147,8 +150,12 @@ class _Planner:
                 heights[item.layer] = max(heights[item.layer], self.boxes[item.nodes[0], 1])
             elif item.kind == "stack":
                 stacks.append(item)
-        gaps = GAP + np.minimum(0.09 * reach[1:], 50)  # a wide fan needs room to spread
+        gaps = (
+            GAP + self.slack / 2 + np.minimum(0.09 * reach[1:], 50)
+        )  # a wide fan needs room to spread
         tops = np.append(0, np.cumsum(heights[:-1] + gaps))
+        if all(item.kind == "exit" for item in items if item.layer == len(tops) - 1):
+            tops[-1], heights[-1] = tops[-1] - GAP * (reach[-1] < 1), 0.0
         ends = [tops[stack.layer] + self._stack_height(stack.nodes) for stack in stacks]
         width = top.x + max(right for _, right in top.outline)
         return _Band(items, tops, heights, (width, max([tops[-1] + heights[-1], *ends])))
@@ -187,7 +194,8 @@ class _Planner:
                 low = y
                 for v in item.nodes:
                     width, height = self.boxes[v]
-                    middle, low = low + 4 + height / 2, low + 4 + height
+                    low += self._stack_height([v])
+                    middle = low - height / 2
                     layout.centres[v] = np.array([x + TRUNK + width / 2, middle])
                     tails[v] = _rounded((x, y), (x, middle), (x + TRUNK, middle))
             elif item.kind == "node":
@@ -249,19 +257,26 @@ def shelves(sizes: np.ndarray, width: float, space: float) -> tuple[np.ndarray, 
 
 
 def lay_out(
-    parents: dict[int, int], boxes: np.ndarray, strength: np.ndarray, room: tuple[float, float]
+    parents: dict[int, int],
+    boxes: np.ndarray,
+    strength: np.ndarray,
+    room: tuple[float, float],
+    slack: float,
 ) -> Layout:
-    """Place a forest, given as each node's parent or -1, in about `room` if that can be done."""
+    """Place a forest, given as each node's parent or -1, in about `room` if that can be done.
+
+    `slack` is more space between the nodes, for edges that are not part of this forest.
+    """
     children: dict[int, list[int]] = {v: [] for v in [-1, *parents]}
     for v, u in parents.items():
         children[u].append(v)
-    planner = _Planner(children, boxes, strength)
+    planner = _Planner(children, boxes, strength, slack)
     trees = [planner.tree(root, room) for root in children[-1]]
     trees.sort(key=lambda tree: -tree.size[1])
     sizes = np.array([tree.size for tree in trees])
     area = (sizes + 2 * SPACE).prod(axis=1).sum()
     width = max(room[0], sizes[:, 0].max(), math.sqrt(1.3 * area * room[0] / room[1]))
     layout = Layout()
-    for tree, corner in zip(trees, shelves(sizes, width, 2 * SPACE)[0]):
+    for tree, corner in zip(trees, shelves(sizes, width, 2 * SPACE + slack)[0]):
         layout.add(tree, *corner)
     return layout

@@ -18,7 +18,7 @@ from .canvas import BLUE, ORANGE, Zoom, figure_of, panels
 from .diagram import Diagram, Tree
 from .trees import difference_key, width_key
 
-_SHADES = LinearSegmentedColormap.from_list("ink", ["#ffffff", "#a9b0b8"])
+_SHADES = LinearSegmentedColormap.from_list("ink", ["#ffffff", "#979fa9"])
 
 
 def _values(column: Column) -> list[float]:
@@ -70,7 +70,7 @@ def draw_pixels(diagram: Diagram, ax: Any, shape: tuple[int, int], shared: bool)
     key = (width_key(diagram, width, BLUE) if ax is None else []) + difference_key() * shared
     notes = diagram.notes + ["Grey: the mean image."] * (images[0] is not None)
     if diagram.has_class:
-        notes.append("Dots: the information of a pixel with the class, where an edge joins them.")
+        notes.append("Dots: the information on a pixel's edge with the class.")
     axes = panels(ax, np.tile(size, (len(trees), 1)), [t.title for t in trees], key, notes)
     common = diagram.common_edges() if shared else None
     known = np.array([image for image in images if image is not None])
@@ -107,7 +107,7 @@ def _dots(ax: Any, tree: Tree, centres: np.ndarray, cell: float) -> None:
     gains = np.where(tree.parents == d, tree.information, 0) if tree.to_hub is None else tree.to_hub
     if tree.parents[d] >= 0:
         gains[tree.parents[d]] = tree.information[d]
-    sizes = 0.55 * cell * np.sqrt(gains[:d] / max(gains.max(), 1e-9))
+    sizes = 0.4 * cell * np.sqrt(gains[:d] / max(gains.max(), 1e-9))
     place = {"units": "xy", "offsets": centres, "offset_transform": ax.transData, "zorder": 3}
     dots = EllipseCollection(sizes, sizes, 0, facecolors="#e3a32e", linewidths=0, **place)
     ax.add_collection(dots, autolim=False)

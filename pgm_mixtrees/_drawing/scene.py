@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from itertools import product
 from typing import NamedTuple
 
 import networkx as nx
@@ -16,6 +17,8 @@ from .layout import Layout, bezier, lay_out
 MAX_NODES = 2000
 THINNEST, WIDEST = 0.6, 4.2
 MARGIN = 4.0
+# How far an arc leaves the straight line near each of its ends, as a share of its length.
+_BENDS = np.array(list(product([0.07, -0.07, 0.2, -0.2, 0.35, -0.35, 0.55, -0.55], repeat=2)))
 
 
 class Node(NamedTuple):
@@ -65,13 +68,22 @@ def _arc(u: int, v: int, layout: Layout, boxes: np.ndarray) -> np.ndarray:
     start, end = layout.centres[u], layout.centres[v]
     others = [w for w in layout.centres if w not in (u, v)]
     centres = np.array([layout.centres[w] for w in others]).reshape(-1, 1, 2)
-    t = np.linspace(0, 1, 60)[:, None]
-    bends = np.array([0.1, -0.1, 0.22, -0.22, 0.38, -0.38, 0.6, -0.6, 0.9, -0.9])
-    controls = (start + end) / 2 + bends[:, None] * (end - start)[::-1] * (1, -1)
-    curves = (1 - t) ** 2 * start + 2 * t * (1 - t) * controls[:, None] + t**2 * end
-    hidden = (abs(curves[:, None] - centres) < boxes[others, None] / 2 + 3).all(axis=3)
-    outside = ((curves < 0) | (curves > layout.size)).any(axis=(1, 2))
-    curve = curves[np.argmin(hidden.any(axis=2).sum(axis=1) + 3 * abs(bends) + 100 * outside)]
+    along, t = end - start, np.linspace(0, 1, 60)[:, None]
+    across = along[::-1] * (1, -1) * max(1, 70 / np.hypot(*along))
+    first, second = (
+        start + along * (i + 1) / 3 + _BENDS[:, i, None, None] * across for i in (0, 1)
+    )
+    curves = (1 - t) ** 3 * start + 3 * t * (1 - t) * ((1 - t) * first + t * second) + t**3 * end
+    halves = boxes[others, None] / 2
+    near = ((centres + halves > curves.min((0, 1))) & (centres - halves < curves.max((0, 1)))).all(
+        2
+    )
+    hidden = abs(curves[:, None] - centres[near[:, 0]]) < halves[near[:, 0]] + 2.5
+    hidden = hidden[..., 0] & hidden[..., 1]
+    outside = ((curves < 2) | (curves > layout.size - 2)).any(axis=(1, 2))
+    bending = abs(_BENDS - 0.07).sum(axis=1) + abs(_BENDS[:, 0] - _BENDS[:, 1])
+    faults = hidden.any(axis=2).sum(axis=1) + 0.1 * hidden.sum(axis=(1, 2)) + 100 * outside
+    curve = curves[np.argmin(faults + 0.7 * bending)]
     for node in (v, u):  # cut off what lies inside the end's box, then turn round
         depth = (abs(curve - layout.centres[node]) / (boxes[node] / 2)).max(axis=1)
         last = np.flatnonzero(depth > 1)[-1]
@@ -110,22 +122,25 @@ def _consensus(trees: list[Tree]) -> Tree:
     return Tree(parents, first.information, to_hub=first.to_hub)
 
 
-def _place(tree: Tree, shown: list[int], boxes: np.ndarray, room: tuple[float, float]) -> Layout:
+def _place(
+    tree: Tree, shown: list[int], boxes: np.ndarray, room: tuple[float, float], slack: float
+) -> Layout:
     hub = len(tree.parents) - 1 if tree.to_hub is not None else None
     kept = set(shown) - {hub}
     parents = {v: int(tree.parents[v]) for v in shown if v in kept}
     parents = {v: u if u in kept else -1 for v, u in parents.items()}
-    inner, layout = lay_out(parents, boxes, tree.information, room), Layout()
+    inner, layout = lay_out(parents, boxes, tree.information, room, slack), Layout()
+    margin = MARGIN + slack / 2
     if hub is None:
-        layout.add(inner, MARGIN, MARGIN)
+        layout.add(inner, margin, MARGIN)
     else:
         # To one side of the root, so that its edges do not run along those of the tree.
         root = min(inner.centres, key=lambda v: inner.centres[v][1])
         x = inner.centres[root][0] - boxes[root, 0] / 2 - 45 - boxes[hub, 0] / 2
-        shift = MARGIN + max(boxes[hub, 0] / 2 - x, 0)
+        shift = margin + max(boxes[hub, 0] / 2 - x, 0)
         layout.add(inner, shift, MARGIN + boxes[hub, 1] + 18)
         layout.centres[hub] = np.array([x + shift, MARGIN + boxes[hub, 1] / 2])
-    layout.size += MARGIN
+    layout.size += margin
     return layout
 
 
@@ -134,11 +149,12 @@ def _hub_arrows(diagram: Diagram, tree: Tree, layout: Layout, boxes: np.ndarray)
         return []
     hub, arrows = len(tree.parents) - 1, []
     start, strongest = layout.centres[hub] + (0, boxes[hub, 1] / 2), tree.to_hub.max()
+    thinning = min(1, (20 / len(layout.centres)) ** 0.5)  # a dense fan would become a sheet
     for v in sorted(layout.centres.keys() - {hub}):
         side = 1 if layout.centres[v][0] > start[0] else -1
         end = layout.centres[v] - (boxes[v] / 2 - 1) * (side, 1)
         control = (0.7 * start[0] + 0.3 * end[0], 0.3 * start[1] + 0.7 * end[1])
-        width = 0.2 + 0.35 * width_for(diagram, tree.to_hub[v], strongest)
+        width = thinning * (0.2 + 0.35 * width_for(diagram, tree.to_hub[v], strongest))
         arrows.append(_arrow(hub, v, bezier(start, control, end), width, "hub"))
     return arrows
 
@@ -161,7 +177,9 @@ def scenes_of(
         for v in set(shown) - set(labels):
             labels[v] = wrapped(diagram.names[v])
             boxes[v] = box_of(labels[v])
-        layout = _place(_consensus(group) if shared else group[0], shown, boxes, room)
+        alike = all(tree.edges().keys() == group[0].edges().keys() for tree in group)
+        guide, slack = (group[0], 0.0) if alike else (_consensus(group), 22.0)
+        layout = _place(guide, shown, boxes, room, slack)
         for tree in group:
             arrows, nodes = _hub_arrows(diagram, tree, layout, boxes), []
             for v in sorted(shown, key=lambda v: tree.information[v]):
