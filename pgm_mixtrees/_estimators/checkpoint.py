@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import copy
 import math
-import os
+from collections.abc import Callable
+from dataclasses import fields, replace
 from numbers import Integral
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from .. import _storage
 from .._core.em import Problem, Run
+from .._core.model import Mixture
 from .._tables.schema import Schema
 
 # The parameters that make one fit another. The rest may change between attempts.
@@ -18,59 +23,99 @@ _DEFINING = (
     "root_node",
     "shared_structure",
     "edge_penalty",
+    "equivalent_sample_size",
+    "shrinkage",
     "n_init",
     "n_ensemble",
-    "random_state",
 )
 
 
+def _same_model(saved: Any, estimator: Any) -> bool:
+    old, new = getattr(saved, "state", {}).get("_mixture"), getattr(estimator, "_mixture", None)
+    return old is not None and new is not None and np.array_equal(old.tables, new.tables)
+
+
+def _close(old: float, new: float) -> bool:
+    return math.isclose(old, new, rel_tol=1e-9, abs_tol=1e-12)
+
+
 class Checkpoint:
-    def __init__(self, estimator: Any, schema: Schema, problem: Problem) -> None:
-        self.estimator, self.schema, self.problem = estimator, schema, problem
-        self.path, self.runs = estimator.checkpoint, dict[int, Run]()
+    """Reads and writes the runs of a `TreeMixture`. Without a path it does nothing."""
 
-    def _difference(self, saved: _storage.Saved) -> str | None:
-        if "_progress" not in saved.state:
-            return "it is a finished model, not a checkpoint"
-        for name in _DEFINING:
-            old, new = saved.parameters[name], getattr(self.estimator, name)
-            if old != new and (name != "random_state" or isinstance(new, Integral)):
-                return f"it was made with {name}={old!r}"
-        old, new = (
-            (schema.names, [column.labels for column in schema.columns])
-            for schema in (saved.state["_schema"], self.schema)
-        )
-        if old != new:
+    def __init__(
+        self,
+        estimator: Any,
+        schema: Schema,
+        problem: Problem,
+        validate: Callable[[Mixture], float] | None = None,
+    ) -> None:
+        self.estimator, self.schema = estimator, schema
+        self.problem, self.validate = problem, validate
+        self.path = None if estimator.checkpoint is None else Path(estimator.checkpoint)
+        self.runs: dict[int, Run] = {}
+
+    def _other_setting(self, old: dict[str, Any]) -> str | None:
+        new = self.estimator
+        # Only a whole number names one sequence of starts.
+        for name in *_DEFINING, *["random_state"] * isinstance(new.random_state, Integral):
+            if old[name] != getattr(new, name):
+                return f"it was made with {name}={old[name]!r}"
+        if isinstance(init := old["init"], str):
+            return None if init == new.init else f"it was made with init={init!r}"
+        return None if _same_model(init, new.init) else "its init was another model"
+
+    def _other_data(self, schema: Schema, run: Run) -> str | None:
+        """Rows are known by what a saved model scores on them, however they are stored."""
+        labels = [[column.labels for column in own.columns] for own in (schema, self.schema)]
+        if schema.names != self.schema.names or labels[0] != labels[1]:
             return "its columns or labels differ"
-        model, history, *_ = next(iter(saved.state["_progress"].values()))
-        objective = self.problem.step(model, last=True).objective
-        if not math.isclose(objective, history[-1], rel_tol=1e-9, abs_tol=1e-12):
-            return "the rows or the priors differ"
-        return None
+        if not _close(run.history[-1], self.problem.step(run.model, last=True).objective):
+            return "the rows or their weights differ"
+        scored = run.validation > -math.inf or self.estimator.n_components > 1
+        validation = self.validate(run.model) if self.validate else -math.inf
+        return "X_val differs" if scored and not _close(run.validation, validation) else None
 
-    def read(self) -> dict[int, Run]:
-        if self.path is None or not os.path.exists(self.path):
-            return {}
-        saved = _storage.read(self.path, lambda saved: saved)
-        if difference := self._difference(saved):
+    def _refuse_if(self, difference: str | None) -> None:
+        if difference:
             raise ValueError(
                 f"The checkpoint {self.path} belongs to another fit: {difference}. "
                 "Delete it, or give another path."
             )
-        self.runs = {number: Run(*parts) for number, parts in saved.state["_progress"].items()}
-        if self.estimator.tol < saved.parameters["tol"]:
-            self.runs = {
-                n: Run(r.model, r.history, False, r.validation) for n, r in self.runs.items()
-            }
+
+    def read(self) -> dict[int, Run]:
+        """The runs to go on with, by number."""
+        if self.path is None:
+            return {}
+        if not self.path.parent.is_dir():  # better now than after the first iteration
+            raise FileNotFoundError(
+                f"There is no folder for the checkpoint {self.path}. Create it."
+            )
+        if not self.path.exists():
+            return {}
+        saved = _storage.read(self.path, lambda saved: saved)
+        if "_progress" not in saved.state:
+            self._refuse_if("it is a finished model, not a checkpoint")
+        if self.estimator.warm_start and _same_model(saved, self.estimator):
+            return {}  # it records the fit before, where this one starts
+        runs = {number: Run(**parts) for number, parts in saved.state["_progress"].items()}
+        self._refuse_if(self._other_setting(saved.parameters))
+        self._refuse_if(self._other_data(saved.state["_schema"], next(iter(runs.values()))))
+        stricter = self.estimator.tol < saved.parameters["tol"]
+        self.runs = {
+            n: replace(run, converged=False) if stricter else run for n, run in runs.items()
+        }
         return dict(self.runs)
 
     def write(self, number: int, run: Run) -> None:
-        if self.path is None:
+        """Record a run. The model in the file is the best run's so far."""
+        if self.path is None or self.runs.get(number) is run:
             return
         self.runs[number] = run
+        runs = dict(sorted(self.runs.items()))
         progress = {
-            n: [r.model, r.history, r.converged, r.validation] for n, r in self.runs.items()
+            n: {f.name: getattr(own, f.name) for f in fields(own)} for n, own in runs.items()
         }
+        best = max(runs.values(), key=lambda own: (own.validation, own.history[-1]))
         snapshot = copy.copy(self.estimator)
-        snapshot._keep(self.schema, run.model, [run], _progress=progress)
+        snapshot._keep(self.schema, best.model, [best], _progress=progress)
         snapshot.save(self.path)

@@ -222,6 +222,21 @@ def learn_partitions(X: Any, y: Any, sample_weight: Any, builder: SchemaBuilder)
     return Training(schema, _rows(partitions, _Pipeline(schema, target), survey), target)
 
 
+def _scored(score: Callable[..., float], data: Labelled) -> np.ndarray:
+    total, classes = _Survey.of(data).total, data.classes
+    assert classes is not None
+    mean = score(data.table, classes.values[classes.index], data.weights) if total else 0.0
+    return np.array([mean * total, total, data.table.n_rows], np.float64)
+
+
+def mean_score(score: Callable[..., float], X: Any, y: Any, sample_weight: Any) -> float:
+    """The mean over all rows of ``score(X, y, sample_weight)``, taken partition by partition."""
+    partitions = Partitions.of(X, y=_beside(X, "y", y), sample_weight=sample_weight)
+    scores, total, n_rows = partitions.reduce(partial(_scored, score), add)
+    check_not_empty(n_rows, 1, sample_weight is not None)
+    return float(scores / total)
+
+
 def _answer(method: Callable[..., Any], seed: int | None, number: int, partition: Any) -> Any:
     options = {} if seed is None else {"random_state": np.random.default_rng([seed, number])}
     result = method(partition, **options)
