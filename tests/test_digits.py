@@ -16,8 +16,8 @@ from sklearn.naive_bayes import CategoricalNB
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from pgm_mixtrees import DigitFeatures, load
 from pgm_mixtrees._estimators import strokes
-from pgm_mixtrees._estimators.digits import DigitFeatures
 
 DIGITS = load_digits()
 SMALL = DIGITS.images[:40]
@@ -237,6 +237,14 @@ def test_pipeline_survives_clone_and_pickle():
     assert cross_val_score(model, DIGITS.images, DIGITS.target, cv=3).mean() > 0.92
     restored = pickle.loads(pickle.dumps(clone(model).fit(DIGITS.images, DIGITS.target)))
     assert restored.score(LARGE, DIGITS.target[:40]) > 0.9
+
+
+def test_save_and_load(tmp_path):
+    frame = pd.DataFrame(DIGITS.data[:5]).add_prefix("pixel")
+    DigitFeatures(image_shape=(8, -1)).fit(frame).save(tmp_path / "extractor")
+    restored = load(tmp_path / "extractor")
+    assert restored.image_shape == (8, -1) and list(restored.feature_names_in_) == list(frame)
+    assert_array_equal(restored.transform(frame), features(SMALL[:5]))
 
 
 def test_memory_does_not_grow_with_the_pixels_of_the_batch():

@@ -175,6 +175,13 @@ def test_tiny_classes(form):
     assert GaussianClassifier(form).fit(X, [0, 1]).predict(X).tolist() == [0, 1]
 
 
+def test_classes_without_rows_or_weight_are_left_out():
+    X, y = simulated()
+    model = GaussianClassifier().fit(X, pd.Categorical(y, [7, 0, 1, 2, 9]), 1.0 * (y != 1))
+    assert model.classes_.tolist() == [0, 2]
+    np.testing.assert_allclose(model.means_, [X[y == c].mean(axis=0) for c in (0, 2)])
+
+
 @every_form
 def test_networks_hold_the_same_gaussians(form):
     X, y = load_iris(return_X_y=True, as_frame=True)
@@ -245,6 +252,7 @@ def test_frames_match_by_name_whatever_their_types():
         (pd.date_range("2020", periods=3), "'odd' holds Timestamp"),
         ([1.0, np.inf, 2.0], "'odd' holds inf"),
         ([1.0, 1e200, 2.0], "'odd' holds 1e.200"),
+        (pd.Series([1, 10**400, 2], dtype=object), "'odd' holds a number too large"),
         ([0.0, 1e-200, 0.0], "'odd' varies by only"),
     ],
 )

@@ -26,6 +26,8 @@ def _column(table: Table, j: int) -> np.ndarray:
                     f"Column {name!r} holds {value!r}, which is not a number. Convert the column "
                     "to numbers, drop it, or use a classifier of labels such as TANClassifier."
                 )
+            if isinstance(value, int) and abs(value) > LIMIT:  # it may not even fit in a float
+                raise ValueError(f"Column {name!r} holds a number too large to square. Rescale it.")
     return np.append(cells.values.astype(np.float64), np.nan)[cells.index]
 
 

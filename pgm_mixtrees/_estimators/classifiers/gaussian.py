@@ -64,6 +64,7 @@ class GaussianClassifier(Classifier):
     priors_ : ndarray
         Their prior probabilities.
     means_ : ndarray of shape (n_classes, n_features)
+        The mean of each class.
     covariances_ : ndarray of shape (n_classes, n_features, n_features)
         In that shape whatever `covariance` is.
     coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
@@ -72,7 +73,15 @@ class GaussianClassifier(Classifier):
     intercept_ : ndarray of shape (n_classes,), or (1,) for two classes
         Only if shared.
     n_iter_ : int
+        The EM iterations taken.
     converged_ : bool
+        Whether EM stopped before `max_iter`.
+
+    Examples
+    --------
+    >>> X, y = [[0, 0], [1, 0], [2, 0], [5, 4], [6, 6], [7, 5]], list("aaabbb")
+    >>> GaussianClassifier().fit(X, y).predict([[1, 0], [None, 5]]).tolist()
+    ['a', 'b']
     """
 
     _saved = (
@@ -158,7 +167,7 @@ class GaussianClassifier(Classifier):
         model, n_iter, converged = gaussian.fit(values, weights, codes, form, imaginary, *stop)
         normals, name = model.normals(), name_of(y)
         if not converged:
-            way_out = "Raise max_iter or regularization, or drop nearly empty columns."
+            way_out = "Raise max_iter or tol, or drop nearly empty or nearly constant columns."
             warn(f"EM did not converge in {n_iter} iterations. {way_out}", ConvergenceWarning)
         if singular := [c for c, normal in zip(classes.tolist(), normals) if normal.singular]:
             warn(
