@@ -69,7 +69,7 @@ def _style(c: int) -> dict[str, Any]:
 
 
 def _plane(ax: Axes, model: GaussianClassifier, normals: list[Normal], spans: np.ndarray) -> None:
-    x, y = np.meshgrid(*np.linspace(*spans, _GRID).T)
+    x, y = np.meshgrid(*np.linspace(spans[0], spans[1], _GRID).T)
     leads = _leads(model, normals, np.column_stack([x.ravel(), y.ravel()]))
     angles = np.linspace(0, 2 * np.pi, 120)
     circle = np.array([np.cos(angles), np.sin(angles)])
@@ -86,7 +86,7 @@ def _plane(ax: Axes, model: GaussianClassifier, normals: list[Normal], spans: np
 
 
 def _line(ax: Axes, model: GaussianClassifier, normals: list[Normal], spans: np.ndarray) -> None:
-    points = np.linspace(*spans, 4 * _GRID)
+    points = np.linspace(spans[0], spans[1], 4 * _GRID)
     x, across = points[:, 0], ax.get_xaxis_transform()
     for c, (normal, lead) in enumerate(zip(normals, _leads(model, normals, points))):
         colour = _style(c)["color"]

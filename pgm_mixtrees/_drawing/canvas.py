@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
+from .geometry import shelves
 from .labels import literal, width_of
-from .layout import shelves
 
 INK, BLUE, ORANGE, GREY = "#1c2733", "#33618f", "#d9631e", "#66727f"
 # Okabe and Ito's colours, which stay apart for colour-blind readers, and three more.
@@ -50,7 +50,8 @@ def one_axes(ax: Any, width: float = 420, height: float = 280) -> Axes:
 
 def size_of(ax: Axes) -> np.ndarray:
     """In points."""
-    return ax.get_position(original=True).size * ax.figure.bbox.size * 72 / ax.figure.dpi
+    pixels = np.multiply(ax.get_position(original=True).size, ax.figure.bbox.size)
+    return pixels * 72 / ax.figure.dpi
 
 
 def as_typed(texts: Sequence[Text]) -> None:

@@ -33,7 +33,7 @@ def draw_history(model: Any, ax: Any) -> Figure:
         )
     ax, few = one_axes(ax), len(runs) <= len(PALETTE)
     for i, run in enumerate(runs):
-        style = {"color": PALETTE[i if few else 0], "alpha": 1 if few else 0.5, "linewidth": 1.5}
+        style: dict[str, Any] = {"color": PALETTE[i if few else 0], "alpha": 1 if few else 0.5}
         style.update(marker="o", markersize=3, markevery=1 if run.n_iter_ <= 40 else [-1])
         ax.plot(np.arange(1, run.n_iter_ + 1), run.history_, label=f"run {i}", **style)
     if few and len(runs) > 1:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -53,8 +54,10 @@ class Diagram:
     def strongest(self) -> float:
         return max(float(tree.information.max()) for tree in self.trees)
 
-    def common_edges(self) -> set[frozenset[int]]:
-        return set.intersection(*(set(tree.edges()) for tree in self.trees))
+    def marks(self) -> dict[frozenset[int], str]:
+        """The edges that not all trees have, and whether "one" or "some" do."""
+        counts = Counter(edge for tree in self.trees for edge in tree.edges())
+        return {e: "one" if n == 1 else "some" for e, n in counts.items() if n < len(self.trees)}
 
 
 def _under_class(parents: np.ndarray, information: np.ndarray, to_class: np.ndarray) -> Tree:

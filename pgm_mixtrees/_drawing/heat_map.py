@@ -51,7 +51,7 @@ def _table(diagram: Diagram) -> tuple[np.ndarray, str]:
         return model.mutual_information_.to_numpy(), f"Mutual information{given}"
     if isinstance(model, GaussianClassifier):
         within = sum(p * gaussian_information(model, c) for c, p in enumerate(model.priors_))
-        return within, "Mutual information given the class"
+        return np.asarray(within), "Mutual information given the class"
     if not hasattr(model, "_mixture"):
         raise ValueError(
             "kind='information' needs a fitted model, or a pgmpy tree with its CPDs and one parent "
@@ -71,10 +71,10 @@ def draw_information(model: Any, ax: Any) -> Figure:
     margin = max(width_of(label, min(9, side / d / 1.3) if d <= 200 else 9) for label in labels)
     room = side if ax is None else size_of(one_axes(ax)).min() * 0.6
     ax = one_axes(ax, side * 1.1 + margin + 85, side + margin + 55)
-    step = math.ceil(7.0 * d / room)  # label every variable if there is room for 5 pt
+    step = math.ceil(5.5 * d / room)  # label every variable if there is room for 4 pt
     style = {"fontsize": min(9, room * step / d / 1.35), **literal(labels)}
 
-    masked = np.ma.array(table, mask=np.eye(d))
+    masked = np.ma.array(table, mask=np.eye(d, dtype=bool))
     image = ax.imshow(masked, "Blues", vmin=0, vmax=max(table.max(), 1e-3), origin="upper")
     ax.set_xticks(range(0, d, step), labels[::step], rotation=90, **style)
     ax.set_yticks(range(0, d, step), labels[::step], **style)

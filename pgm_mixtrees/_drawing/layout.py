@@ -1,66 +1,46 @@
 """Where the nodes of a forest go, and the way that each edge takes. In points, y downwards.
 
 A node lies one layer below its parent, and subtrees are pushed together until their outlines
-touch. Two devices keep a large tree in the shape of a page: a node's many leaves are stacked in
-columns, and a deep tree is folded into bands that stand side by side.
+touch. Two devices keep a large tree in the shape of a page: a node's leaves, or small subtrees, are
+stacked in columns, and a deep tree is folded into bands that stand side by side.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import product
+from typing import NamedTuple
 
 import numpy as np
+
+from .geometry import Layout, bezier, elbows, shelves
 
 SPACE = 9.0  # between neighbours
 GAP = 21.0  # between layers, at least
 TRUNK = 17.0  # from a stack's trunk to its labels
+HOOK = 8.0  # from the left of a stacked node to the trunk of its own children
 LANE = 7.0  # between the edges that lead to the next band
-_STEPS = np.linspace(0, 1, 13)[:, None]
 
 
-def bezier(*points: Iterable[float]) -> np.ndarray:
-    n, t = len(points) - 1, _STEPS
-    terms = (
-        math.comb(n, i) * t**i * (1 - t) ** (n - i) * np.array(p) for i, p in enumerate(points)
-    )
-    return np.sum(list(terms), axis=0)
+class _Plan(NamedTuple):
+    twig: int  # subtrees of up to this many nodes are stacked
+    rows: int  # in a stack
+    depth: int  # layers in a band
 
 
-def _rounded(*corners: tuple[float, float]) -> np.ndarray:
-    """A path through right angles, each rounded off."""
-    points = np.array(corners)
-    parts = [points[:1]]
-    for before, corner, after in zip(points, points[1:], points[2:]):
-        ends = [end - corner for end in (before, after)]
-        a, b = (corner + end * min(0.5, 6 / max(np.hypot(*end), 1e-9)) for end in ends)
-        parts.append(bezier(a, corner, b)[::3])
-    return np.vstack([*parts, points[-1:]])
-
-
-@dataclass(eq=False)
-class Layout:
-    size: np.ndarray = field(default_factory=lambda: np.zeros(2))
-    centres: dict[int, np.ndarray] = field(default_factory=dict)
-    routes: dict[tuple[int, int], np.ndarray] = field(default_factory=dict)  # parent to child
-
-    def add(self, other: Layout, x: float, y: float) -> None:
-        self.centres.update({v: centre + (x, y) for v, centre in other.centres.items()})
-        self.routes.update({edge: route + (x, y) for edge, route in other.routes.items()})
-        self.size = np.maximum(self.size, other.size + (x, y))
+_STACKINGS = (0, 0), (1, 3), (1, 5), (1, 8), (1, 13), (1, 21), (1, 34), (4, 10), (8, 20), (16, 40)
 
 
 @dataclass(eq=False)
 class _Item:
-    """What takes a place in a layer: a node, a stack of leaves, or the way out to the next band."""
+    """What takes a place in a layer: a node, a stack, or the way out to the next band."""
 
     kind: str
     nodes: list[int]
     above: _Item | None
     layer: int
     outline: list[tuple[float, float]]  # left and right of x, in this layer and those below
+    lefts: dict[int, float] = field(default_factory=dict)  # of a stack's boxes, from x
     below: list[_Item] = field(default_factory=list)
     x: float = 0.0
 
@@ -100,41 +80,61 @@ class _Planner:
     boxes: np.ndarray
     strength: np.ndarray
     slack: float
+    sizes: dict[int, int]  # of each node's subtree
 
-    def _stack_height(self, leaves: list[int]) -> float:
-        return float(self.boxes[leaves, 1].sum()) + (4 + 0.6 * self.slack) * len(leaves)
+    def _stack_height(self, nodes: list[int]) -> float:
+        return float(self.boxes[nodes, 1].sum()) + (4 + 0.6 * self.slack) * len(nodes)
 
     def _node(self, v: int, above: _Item) -> _Item:
         half = float(self.boxes[v, 0]) / 2
         return _Item("node", [v], above, above.layer + 1, [(-half, half)])
 
-    def _below(self, item: _Item, rows: int, depth: int) -> list[_Item]:
-        own, layer = self.children[item.nodes[0]], item.layer + 1
-        leaves = [v for v in own if not self.children[v]]
-        stacked = (
-            sorted(leaves, key=lambda v: -self.strength[v]) if min(rows, len(leaves)) > 2 else []
-        )
-        found = [
-            _Item("exit", [v], item, layer, [(-2.0, 2.0)] * 4 * rows)
-            if layer >= depth and self.children[v]
-            else self._node(v, item)
-            for v in own
-            if self.children[v] or not stacked
-        ]
-        for column in np.array_split(stacked, math.ceil(len(stacked) / rows)) if stacked else []:
-            nodes = column.tolist()
+    def _listing(self, v: int) -> list[tuple[int, float]]:
+        """A subtree as the lines of an indented list: each node, and where its box starts."""
+        lines, pending = [], [(v, TRUNK)]
+        while pending:
+            v, left = pending.pop()
+            lines.append((v, left))
+            pending += [(w, left + HOOK + TRUNK) for w in reversed(self.children[v])]
+        return lines
+
+    def _stacks(self, item: _Item, tops: list[int], rows: int) -> list[_Item]:
+        total = sum(self.sizes[v] for v in tops)
+        even = math.ceil(total / math.ceil(total / rows))
+        columns: list[dict[int, float]] = [{}]
+        for v in sorted(tops, key=lambda v: -self.strength[v]):
+            if columns[-1] and len(columns[-1]) + self.sizes[v] / 2 > even:
+                columns.append({})
+            columns[-1].update(self._listing(v))
+        found = []
+        for lefts in columns:
+            nodes = list(lefts)
             layers = math.ceil(self._stack_height(nodes) / (self.boxes[:, 1].min() + GAP) + 0.1)
-            outline = [(-2.0, TRUNK + float(self.boxes[nodes, 0].max()))] * layers
-            found.append(_Item("stack", nodes, item, layer, outline))
+            outline = [(-2.0, max(lefts[v] + float(self.boxes[v, 0]) for v in nodes))] * layers
+            found.append(_Item("stack", nodes, item, item.layer + 1, outline, lefts))
         return found
 
-    def _band(self, roots: list[int], rows: int, depth: int) -> _Band:
+    def _below(self, item: _Item, plan: _Plan) -> list[_Item]:
+        own, layer = self.children[item.nodes[0]], item.layer + 1
+        small = [v for v in own if self.sizes[v] <= plan.twig]
+        if len(small) < 2 or sum(self.sizes[v] for v in small) < 3:
+            small = []
+        found = [
+            _Item("exit", [v], item, layer, [(-2.0, 2.0)] * (1 + 3 * plan.rows))
+            if layer >= plan.depth and self.children[v]
+            else self._node(v, item)
+            for v in own
+            if self.sizes[v] > plan.twig or not small
+        ]
+        return found + (self._stacks(item, small, plan.rows) if small else [])
+
+    def _band(self, roots: list[int], plan: _Plan) -> _Band:
         top = _Item("top", [], None, -1, [])
         top.below = [self._node(v, top) for v in roots]
         items = list(top.below)
         for item in items:  # grows as it goes
             if item.kind == "node":
-                item.below = self._below(item, rows, depth)
+                item.below = self._below(item, plan)
                 items += item.below
         for item in [*reversed(items), top]:
             if item.below:
@@ -160,30 +160,45 @@ class _Planner:
         width = top.x + max(right for _, right in top.outline)
         return _Band(items, tops, heights, (width, max([tops[-1] + heights[-1], *ends])))
 
-    def bands(self, root: int, rows: int, depth: int) -> list[_Band]:
-        found = [self._band([root], rows, depth)]
+    def bands(self, root: int, plan: _Plan) -> list[_Band]:
+        found = [self._band([root], plan)]
         while exits := found[-1].exits:
-            found.append(self._band([item.nodes[0] for item in exits], rows, depth))
+            found.append(self._band([item.nodes[0] for item in exits], plan))
         return found
 
     def best_bands(self, root: int, room: tuple[float, float]) -> list[_Band]:
         """The plain tree if it fits the room; otherwise the plan that needs the least shrinking."""
-        plain = self.bands(root, 1, len(self.boxes))
+        plain = self.bands(root, _Plan(0, 0, len(self.boxes)))
         if plain[0].size[0] <= room[0] and plain[0].size[1] <= room[1]:
             return plain
         layers = len(plain[0].tops)
         depths = {math.ceil(layers / n) for n in (1, 2, 3, 4, 6, 8, 12, 20)}
         depths = {depth for depth in depths if depth >= 8} | {layers}
 
-        def cost(plan: tuple[int, int]) -> float:
-            bands = self.bands(root, *plan)
+        def cost(plan: _Plan) -> float:
+            bands = self.bands(root, plan)
             lanes = [len(band.exits) for band in bands]
             width = sum(band.size[0] + LANE * (n + 3) for band, n in zip(bands, lanes)) / room[0]
             height = (max(band.size[1] for band in bands) + 2 * LANE * max(lanes)) / room[1]
-            fuss = (1.1 if plan[0] > 1 else 1) * (1.2 + 0.1 * max(lanes) if lanes[0] else 1)
+            fuss = (1, 1.1, 1.6)[min(plan.twig, 2)] * (1.2 + 0.1 * max(lanes) if lanes[0] else 1)
             return (max(width, height, 1) + 0.05 * width * height) * fuss
 
-        return self.bands(root, *min(product((1, 3, 5, 8, 13, 21, 34), sorted(depths)), key=cost))
+        plans = [_Plan(*stacking, depth) for stacking in _STACKINGS for depth in sorted(depths)]
+        return self.bands(root, min(plans, key=cost))
+
+    def _draw_stack(self, layout: Layout, stack: _Item, top: float) -> dict[int, np.ndarray]:
+        """Returns the ways from the top of the trunk to the nodes that hang from it."""
+        low, doors = top, {}
+        for v, left in stack.lefts.items():
+            low += self._stack_height([v])
+            doors[v] = stack.x + left, low - self.boxes[v, 1] / 2
+            layout.centres[v] = np.add(doors[v], (self.boxes[v, 0] / 2, 0))
+        for u in stack.nodes:
+            x, y = doors[u][0] + HOOK, doors[u][1] + self.boxes[u, 1] / 2
+            for v in self.children[u]:
+                layout.routes[u, v] = elbows((x, y), (x, doors[v][1]), doors[v])
+        outer = [v for v, left in stack.lefts.items() if left == TRUNK]
+        return {v: elbows((stack.x, top), (stack.x, doors[v][1]), doors[v]) for v in outer}
 
     def _draw_band(self, band: _Band) -> Layout:
         layout = Layout(np.array(band.size))
@@ -191,13 +206,7 @@ class _Planner:
             above, x, y = item.above, item.x, band.tops[item.layer]
             tails = {}
             if item.kind == "stack":
-                low = y
-                for v in item.nodes:
-                    width, height = self.boxes[v]
-                    low += self._stack_height([v])
-                    middle = low - height / 2
-                    layout.centres[v] = np.array([x + TRUNK + width / 2, middle])
-                    tails[v] = _rounded((x, y), (x, middle), (x + TRUNK, middle))
+                tails = self._draw_stack(layout, item, y)
             elif item.kind == "node":
                 v, middle = item.nodes[0], y + band.heights[item.layer] / 2
                 layout.centres[v] = np.array([x, middle])
@@ -232,28 +241,9 @@ class _Planner:
                 low, high = route[-1, 1] + LANE * lane + 1, LANE * (lane + lanes - len(band.exits))
                 side = left + band.size[0] + LANE * (lane + 2)
                 turns = (route[-1, 0], low + 6), (side, low + 6), (side, high), (end[0], high)
-                layout.routes[u, v] = np.vstack([route, _rounded(route[-1], *turns, end)])
+                layout.routes[u, v] = np.vstack([route, elbows(route[-1], *turns, end)])
                 layout.size[1] = max(layout.size[1], low + 6)
         return layout
-
-
-def shelves(sizes: np.ndarray, width: float, space: float) -> tuple[np.ndarray, np.ndarray]:
-    """The corners of blocks set in centred rows no wider than `width`, and the size of it all."""
-    rows: list[list[int]] = [[]]
-    used = 0.0
-    for i, own in enumerate(sizes[:, 0]):
-        if rows[-1] and used + own > width:
-            rows.append([])
-            used = 0.0
-        rows[-1].append(i)
-        used += own + space
-    widths = [sizes[row, 0].sum() + space * (len(row) - 1) for row in rows]
-    corners, y = np.zeros_like(sizes), 0.0
-    for row, own in zip(rows, widths):
-        steps = sizes[row, 0] + space
-        corners[row, 0], corners[row, 1] = (max(widths) - own) / 2 + steps.cumsum() - steps, y
-        y += sizes[row, 1].max() + space
-    return corners, np.array([max(widths), y - space])
 
 
 def lay_out(
@@ -270,7 +260,13 @@ def lay_out(
     children: dict[int, list[int]] = {v: [] for v in [-1, *parents]}
     for v, u in parents.items():
         children[u].append(v)
-    planner = _Planner(children, boxes, strength, slack)
+    order = list(children[-1])
+    for v in order:  # grows as it goes
+        order += children[v]
+    counts: dict[int, int] = {}
+    for v in reversed(order):
+        counts[v] = 1 + sum(counts[w] for w in children[v])
+    planner = _Planner(children, boxes, strength, slack, counts)
     trees = [planner.tree(root, room) for root in children[-1]]
     trees.sort(key=lambda tree: -tree.size[1])
     sizes = np.array([tree.size for tree in trees])

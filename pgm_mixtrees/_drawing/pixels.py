@@ -14,9 +14,9 @@ from matplotlib.patches import Rectangle
 from .._core.messages import family_probabilities
 from .._core.model import starts_of
 from .._tables.columns import Column, is_number
-from .canvas import BLUE, ORANGE, Zoom, figure_of, panels
+from .canvas import Zoom, figure_of, panels
 from .diagram import Diagram, Tree
-from .trees import difference_key, width_key
+from .trees import EDGE_COLOURS, difference_key, width_key
 
 _SHADES = LinearSegmentedColormap.from_list("ink", ["#ffffff", "#979fa9"])
 
@@ -44,7 +44,7 @@ def _places(diagram: Diagram, shape: Any) -> np.ndarray:
     """The pixel that each feature is, counted row by row."""
     names = diagram.names[: len(diagram.names) - diagram.has_class]
     inputs = diagram.model._schema.inputs if hasattr(diagram.model, "_schema") else names
-    whole = np.shape(shape) == (2,) and all(isinstance(n, Integral) and n > 0 for n in shape)
+    whole = np.shape(shape) == (2,) and all(isinstance(n, Integral) and int(n) > 0 for n in shape)
     if not whole or shape[0] * shape[1] != len(inputs):
         raise ValueError(
             f"image_shape must be a height and a width whose product is the {len(inputs):,} "
@@ -67,12 +67,13 @@ def draw_pixels(diagram: Diagram, ax: Any, shape: tuple[int, int], shared: bool)
         return min(0.3 * cell, 4.5) * (0.1 + 0.9 * information / strongest)
 
     images = [_mean_image(diagram.model, tree) for tree in trees]
-    key = (width_key(diagram, width, BLUE) if ax is None else []) + difference_key() * shared
+    key = width_key(diagram, width) if ax is None else []
+    key += difference_key(diagram) if shared else []
     notes = diagram.notes + ["Grey: the mean image."] * (images[0] is not None)
     if diagram.has_class:
         notes.append("Dots: the information on a pixel's edge with the class.")
     axes = panels(ax, np.tile(size, (len(trees), 1)), [t.title for t in trees], key, notes)
-    common = diagram.common_edges() if shared else None
+    marks = diagram.marks() if shared else {}
     known = np.array([image for image in images if image is not None])
     for own, tree, image in zip(axes, trees, images):
         if image is not None:
@@ -89,7 +90,7 @@ def draw_pixels(diagram: Diagram, ax: Any, shape: tuple[int, int], shared: bool)
         # Blank pixels are tied to arbitrary others by edges of no information, which fade out.
         alphas = np.clip(2.2 * (information / strongest) ** 0.75, 0.03, 1)
         colours = [
-            to_rgba(BLUE if common is None or edge in common else ORANGE, alpha)
+            to_rgba(EDGE_COLOURS[marks.get(edge, "plain")], alpha)
             for (edge, _), alpha in zip(edges, alphas)
         ]
         ends = np.stack([centres[tree.parents[children]], centres[children]], axis=1)

@@ -11,8 +11,9 @@ import numpy as np
 
 from .._core.model import Forests
 from .diagram import Diagram, Tree
+from .geometry import Layout, bezier
 from .labels import box_of, wrapped
-from .layout import Layout, bezier, lay_out
+from .layout import lay_out
 
 MAX_NODES = 2000
 THINNEST, WIDEST = 0.6, 4.2
@@ -35,7 +36,7 @@ class Arrow(NamedTuple):
     shaft: np.ndarray
     head: np.ndarray
     width: float
-    role: str  # "hub", "differs" or "plain"
+    role: str  # "hub", "plain", or the mark of an edge that differs
 
 
 class Scene(NamedTuple):
@@ -130,7 +131,8 @@ def _place(
     parents = {v: int(tree.parents[v]) for v in shown if v in kept}
     parents = {v: u if u in kept else -1 for v, u in parents.items()}
     inner, layout = lay_out(parents, boxes, tree.information, room, slack), Layout()
-    margin = MARGIN + slack / 2
+    # Beside a narrow tree, the arcs of other trees need room to swing out.
+    margin = MARGIN + (max(slack, 0.6 * inner.size[1] - inner.size[0]) / 2 if slack else 0)
     if hub is None:
         layout.add(inner, margin, MARGIN)
     else:
@@ -140,7 +142,7 @@ def _place(
         shift = margin + max(boxes[hub, 0] / 2 - x, 0)
         layout.add(inner, shift, MARGIN + boxes[hub, 1] + 18)
         layout.centres[hub] = np.array([x + shift, MARGIN + boxes[hub, 1] / 2])
-    layout.size += margin
+    layout.size += margin, MARGIN + slack / 2
     return layout
 
 
@@ -170,15 +172,15 @@ def scenes_of(
             "the strongest edges."
         )
     groups = [trees] if shared else [[tree] for tree in trees]
-    common, strongest = diagram.common_edges() if shared else None, diagram.strongest
-    scenes, labels, boxes = [], {}, np.full((d, 2), np.inf)
+    marks, strongest = diagram.marks() if shared else {}, diagram.strongest
+    labels: dict[int, str] = {}
+    scenes, boxes = [], np.full((d, 2), np.inf)
     for group in groups:
         shown = _strongest_nodes(group, max_nodes, has_class)
         for v in set(shown) - set(labels):
             labels[v] = wrapped(diagram.names[v])
             boxes[v] = box_of(labels[v])
-        alike = all(tree.edges().keys() == group[0].edges().keys() for tree in group)
-        guide, slack = (group[0], 0.0) if alike else (_consensus(group), 22.0)
+        guide, slack = (_consensus(group), 22.0) if marks else (group[0], 0.0)
         layout = _place(guide, shown, boxes, room, slack)
         for tree in group:
             arrows, nodes = _hub_arrows(diagram, tree, layout, boxes), []
@@ -196,7 +198,7 @@ def scenes_of(
                         if (u, v) in layout.routes
                         else _arc(u, v, layout, boxes)
                     )
-                role = "plain" if common is None or frozenset((u, v)) in common else "differs"
+                role = marks.get(frozenset((u, v)), "plain")
                 width = width_for(diagram, tree.information[v], strongest)
                 arrows.append(_arrow(u, v, route, width, role))
             nodes.sort(key=lambda node: (round(node.centre[1]), node.centre[0]))

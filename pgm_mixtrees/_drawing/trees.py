@@ -17,23 +17,25 @@ from .diagram import Diagram
 from .labels import FONT_SIZE, literal
 from .scene import Scene, scenes_of, width_for
 
-EDGE_COLOURS = {"plain": BLUE, "differs": ORANGE, "hub": "#e6c892"}
+EDGE_COLOURS = {"plain": BLUE, "some": "#a98bc9", "one": ORANGE, "hub": "#e6c892"}
 _FILLS = {"plain": "#f1f5fa", "root": "#cfe0f2", "class": "#fbe3b3"}
 _BORDERS = {"plain": "#9db2c8", "root": BLUE, "class": "#b9821a"}
 
 
-def width_key(diagram: Diagram, width: Callable[[float], float], colour: str) -> list[Line2D]:
+def width_key(diagram: Diagram, width: Callable[[float], float]) -> list[Line2D]:
     """Lines of two round amounts of information."""
     if diagram.unit is None or diagram.strongest < 1e-9:
         return []
     power = 10 ** np.floor(np.log10(diagram.strongest))
     top = power * max(step for step in (1, 2, 5) if step * power <= diagram.strongest * 1.001)
     wording = "{:g} nats" if diagram.unit == "nats" else "weight {:g}"
-    return [key_line(wording.format(value), colour, width(value)) for value in (top / 5, top)]
+    return [key_line(wording.format(value), BLUE, width(value)) for value in (top / 5, top)]
 
 
-def difference_key() -> list[Line2D]:
-    return [key_line("in every tree shown", BLUE), key_line("not in every tree", ORANGE)]
+def difference_key(diagram: Diagram) -> list[Line2D]:
+    wording = {"plain": "in all trees shown", "some": "in several", "one": "in this tree only"}
+    used = {"plain", *diagram.marks().values()}
+    return [key_line(text, EDGE_COLOURS[mark]) for mark, text in wording.items() if mark in used]
 
 
 def _paint(ax: Axes, scene: Scene) -> None:
@@ -49,8 +51,10 @@ def _paint(ax: Axes, scene: Scene) -> None:
             heads = PolyCollection([arrow.head for arrow in own], facecolors=colours, linewidths=0)
             ax.add_collection(heads, autolim=False).set_zorder(zorder)
     boxes = [
-        FancyBboxPatch(tuple(node.centre - node.box / 2), *node.box, "round,pad=0,rounding_size=4")
-        for node in nodes
+        FancyBboxPatch(
+            (x - width / 2, y - height / 2), width, height, "round,pad=0,rounding_size=4"
+        )
+        for _, _, (x, y), (width, height), _ in nodes
     ]
     fills, borders = ([colours[node.role] for node in nodes] for colours in (_FILLS, _BORDERS))
     lines.append(
@@ -60,7 +64,7 @@ def _paint(ax: Axes, scene: Scene) -> None:
         ax.add_collection(line, autolim=False)
     style = literal(node.label for node in nodes)
     style.update(ha="center", va="center", fontsize=FONT_SIZE, color=INK, zorder=4, clip_on=True)
-    texts = [ax.text(*node.centre, node.label, in_layout=False, **style) for node in nodes]
+    texts = [ax.text(x, y, label, in_layout=False, **style) for _, label, (x, y), _, _ in nodes]
     ax.add_artist(Zoom(texts, lines))
 
 
@@ -71,9 +75,9 @@ def draw_trees(diagram: Diagram, ax: Any, max_nodes: int, shared: bool) -> Figur
     scenes, notes = scenes_of(diagram, max_nodes, shared, room)
     key = []
     if ax is None:  # on the user's axes, widths shrink with the picture
-        key += width_key(diagram, lambda own: width_for(diagram, own, diagram.strongest), BLUE)
+        key += width_key(diagram, lambda own: width_for(diagram, own, diagram.strongest))
     if shared and len(scenes) > 1:
-        key += difference_key()
+        key += difference_key(diagram)
     if ax is None and diagram.trees[0].to_hub is not None:
         key.append(key_line("from the class", EDGE_COLOURS["hub"], 1.2))
     sizes, titles = np.array([own.size for own in scenes]), [own.tree.title for own in scenes]

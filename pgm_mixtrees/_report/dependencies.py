@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import rel_entr
+from scipy.special import kl_div
 
 from .._core.classes import class_shares
 from .._core.messages import edge_information, family_probabilities
@@ -56,12 +56,12 @@ def _where(model: Any, k: int) -> str:
     if not hasattr(model, "classes_") or isinstance(model, TreeMixtureClassifier):
         return f" (component {k})" if len(model._mixture) > 1 else ""
     if not isinstance(model, GaussianClassifier):
-        k = class_shares(model._mixture.select(np.array([k]))).argmax()
+        k = int(class_shares(model._mixture.select(np.array([k]))).argmax())
     return f" ({text_of(model._class_name, 40)} = {text_of(model.classes_[k], 40)})"
 
 
 def _example(diagram: Diagram, k: int, u: int, v: int) -> str:
-    """The pair of states that adds the most to the edge's information in component k."""
+    """The pair of states that is most strikingly common in component k."""
     model = diagram.model
     if isinstance(model, GaussianClassifier):
         where = "" if hasattr(model, "coef_") else _where(model, k)
@@ -71,13 +71,14 @@ def _example(diagram: Diagram, k: int, u: int, v: int) -> str:
     own = model._mixture.select(np.array([k]))
     joint = own.forests.table(family_probabilities(own), 0, v)
     above, below = joint.sum(axis=1), joint.sum(axis=0)
-    gains = rel_entr(joint, np.maximum(np.outer(above, below), 1e-308))
+    apart = np.maximum(np.outer(above, below), 1e-308)
+    gains = kl_div(joint, apart) * (joint > apart)
     a, b = divmod(int(gains.argmax()), len(below))
     cause, effect = (
         f"{text_of(diagram.names[j], 40)} = {state_of(model, j, c)}" for j, c in ((u, a), (v, b))
     )
     shares = percent(below[b]), percent(own.table(0, v)[a, b])
-    return f"Given {cause}, {effect} rises from {shares[0]} to {shares[1]}{_where(model, k)}"
+    return f"{effect} is {shares[1]} likely given {cause}, {shares[0]} overall{_where(model, k)}"
 
 
 def dependencies_of(diagram: Diagram) -> list[Dependency]:

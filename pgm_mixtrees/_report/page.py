@@ -44,7 +44,8 @@ def _facts(diagram: Diagram) -> list[str]:
 
 def _variables(model: Any) -> list[tuple[str, str, list[str]]]:
     """Each column's name, how it was read, and its first states."""
-    schema, found = getattr(model, "_schema", None), []
+    schema = getattr(model, "_schema", None)
+    found: list[tuple[str, str, list[str]]] = []
     for name in schema.inputs[:MAX_LISTED] if schema else []:
         if name not in model._schema.positions:
             found.append((text_of(name), "left out as an identifier", []))

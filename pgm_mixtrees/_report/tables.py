@@ -63,6 +63,8 @@ def _discrete(diagram: Diagram, own: Mixture, joints: np.ndarray, v: int) -> Nod
     rows = _likeliest(masses.sum(axis=1), MAX_ROWS)
     columns = _likeliest(masses.sum(axis=0), MAX_COLUMNS if given else MAX_ROWS)
     states, cells, notes = [state_of(model, v, c) for c in columns], table[rows][:, columns], []
+    if table.shape[1] == 1:
+        notes.append("It has only one state or bin, so it tells the model nothing.")
     if len(rows) < len(table):
         notes.append(f"The {len(rows)} likeliest of {len(table):,} rows.")
     if left := table.shape[1] - len(columns):
