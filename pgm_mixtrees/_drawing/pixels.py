@@ -88,7 +88,7 @@ def draw_pixels(diagram: Diagram, ax: Any, shape: tuple[int, int], shared: bool)
         children = np.array([v for _, v in edges], int)
         information = tree.information[children]
         # Blank pixels are tied to arbitrary others by edges of no information, which fade out.
-        alphas = np.clip(2.2 * (information / strongest) ** 0.75, 0.03, 1)
+        alphas = np.clip(2.2 * (information / strongest) ** 0.75 - 0.06, 0, 1)
         colours = [
             to_rgba(EDGE_COLOURS[marks.get(edge, "plain")], alpha)
             for (edge, _), alpha in zip(edges, alphas)

@@ -76,14 +76,13 @@ def _arc(u: int, v: int, layout: Layout, boxes: np.ndarray) -> np.ndarray:
     )
     curves = (1 - t) ** 3 * start + 3 * t * (1 - t) * ((1 - t) * first + t * second) + t**3 * end
     halves = boxes[others, None] / 2
-    near = ((centres + halves > curves.min((0, 1))) & (centres - halves < curves.max((0, 1)))).all(
-        2
-    )
-    hidden = abs(curves[:, None] - centres[near[:, 0]]) < halves[near[:, 0]] + 2.5
-    hidden = hidden[..., 0] & hidden[..., 1]
+    low, high = curves.min(axis=(0, 1)), curves.max(axis=(0, 1))
+    near = ((centres + halves > low) & (centres - halves < high)).all(axis=(1, 2))
+    gaps = abs(curves[:, None] - centres[near]) - halves[near]
+    gaps = np.maximum(gaps[..., 0], gaps[..., 1]).min(axis=2)  # (curves, boxes)
     outside = ((curves < 2) | (curves > layout.size - 2)).any(axis=(1, 2))
     bending = abs(_BENDS - 0.07).sum(axis=1) + abs(_BENDS[:, 0] - _BENDS[:, 1])
-    faults = hidden.any(axis=2).sum(axis=1) + 0.1 * hidden.sum(axis=(1, 2)) + 100 * outside
+    faults = (1.5 * (gaps < 2.5) + np.clip(1 - gaps / 24, 0, 1.5) ** 2).sum(axis=1) + 100 * outside
     curve = curves[np.argmin(faults + 0.7 * bending)]
     for node in (v, u):  # cut off what lies inside the end's box, then turn round
         depth = (abs(curve - layout.centres[node]) / (boxes[node] / 2)).max(axis=1)
@@ -130,6 +129,8 @@ def _place(
     kept = set(shown) - {hub}
     parents = {v: int(tree.parents[v]) for v in shown if v in kept}
     parents = {v: u if u in kept else -1 for v, u in parents.items()}
+    if slack:  # arcs are easier to follow among plain layers than among stacks
+        room = 2 * room[0], 1.5 * room[1]
     inner, layout = lay_out(parents, boxes, tree.information, room, slack), Layout()
     # Beside a narrow tree, the arcs of other trees need room to swing out.
     margin = MARGIN + (max(slack, 0.6 * inner.size[1] - inner.size[0]) / 2 if slack else 0)

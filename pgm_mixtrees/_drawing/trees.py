@@ -34,7 +34,8 @@ def width_key(diagram: Diagram, width: Callable[[float], float]) -> list[Line2D]
 
 def difference_key(diagram: Diagram) -> list[Line2D]:
     wording = {"plain": "in all trees shown", "some": "in several", "one": "in this tree only"}
-    used = {"plain", *diagram.marks().values()}
+    marks = diagram.marks()
+    used = {marks.get(edge, "plain") for tree in diagram.trees for edge in tree.edges()}
     return [key_line(text, EDGE_COLOURS[mark]) for mark, text in wording.items() if mark in used]
 
 
@@ -84,4 +85,6 @@ def draw_trees(diagram: Diagram, ax: Any, max_nodes: int, shared: bool) -> Figur
     axes = panels(ax, sizes, titles, key, notes)
     for own, scene in zip(axes, scenes):
         _paint(own, scene)
+        if len(scenes) > 1:  # shows where one panel ends and the next begins
+            own.axhline(-2, color="#cfd6de", linewidth=0.6, clip_on=False)
     return figure_of(axes[0])

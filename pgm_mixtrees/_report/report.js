@@ -10,6 +10,7 @@ function add(parent, tag, text = "", className = "") {
 }
 
 function fill(table, { head, keys, rows }) {
+  table.classList.toggle("wide", head.length > 6 && head.slice(keys).some((text) => text.length > 6));
   const top = add(add(table, "thead"), "tr");
   head.forEach((text, i) => add(top, "th", text, i < keys ? "" : "number"));
   const body = add(table, "tbody");
