@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-_STEPS = np.linspace(0, 1, 13)[:, None]
+_STEPS = np.linspace(0, 1, 25)[:, None]
 
 
 def bezier(*points: Iterable[float]) -> np.ndarray:
@@ -26,7 +26,7 @@ def elbows(*corners: tuple[float, float]) -> np.ndarray:
     for before, corner, after in zip(points, points[1:], points[2:]):
         ends = [end - corner for end in (before, after)]
         a, b = (corner + end * min(0.5, 6 / max(np.hypot(*end), 1e-9)) for end in ends)
-        parts.append(bezier(a, corner, b)[::3])
+        parts.append(bezier(a, corner, b)[::4])
     return np.vstack([*parts, points[-1:]])
 
 
