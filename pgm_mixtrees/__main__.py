@@ -1,0 +1,6 @@
+"""`python -m pgm_mixtrees` is the `mixtrees` command."""
+
+from ._cli import main
+
+if __name__ == "__main__":
+    main(prog_name="mixtrees")

@@ -1,0 +1,111 @@
+"""The `mixtrees` command. Every mistake ends in one line on standard error."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from importlib import import_module
+from typing import Any
+
+import click
+
+from .terminal import note, with_flags
+
+# Each command and its module, in the order of use. Modules are imported on demand, to start fast.
+_COMMANDS = {
+    "demo": "demo",
+    "fit": "fit",
+    "show": "show",
+    "draw": "pictures",
+    "report": "pictures",
+    "query": "questions",
+    "predict": "rows",
+    "score": "rows",
+    "impute": "rows",
+    "sample": "questions",
+    "compare": "compare",
+    "export": "pictures",
+}
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, click.UsageError) and error.ctx:
+        return f"{error.format_message()} See '{error.ctx.command_path} --help'."
+    if isinstance(error, click.ClickException):
+        return error.format_message()
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}." if error.filename else f"{error.strerror}."
+    if isinstance(error, MemoryError):
+        return "Out of memory. Use fewer rows or columns; `fit` streams a folder of files."
+    if isinstance(error, ValueError | OSError):
+        return with_flags(str(error))
+    return (
+        f"Unexpected {type(error).__name__}: {error}. This is a fault in mixtrees; "
+        "set MIXTREES_TRACEBACK=1 for the details."
+    )
+
+
+def _drop_unwritten_output() -> None:
+    """Python would try again on exit, and complain in several lines."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        return getattr(import_module(f".{_COMMANDS[cmd_name]}", __name__), cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        shown: set[str] = set()
+
+        def show(message: Warning | str, *_: Any) -> None:
+            if str(message) not in shown:
+                shown.add(str(message))
+                note(f"Warning: {with_flags(str(message))}")
+
+        with warnings.catch_warnings():
+            # Other categories are for programmers.
+            warnings.simplefilter("ignore")
+            warnings.simplefilter("always", UserWarning)
+            warnings.showwarning = show  # type: ignore[assignment]
+            return super().invoke(ctx)
+
+    def main(self, *args: Any, **options: Any) -> Any:
+        try:
+            sys.exit(super().main(*args, **{**options, "standalone_mode": False}))
+        except click.exceptions.NoArgsIsHelpError as error:
+            error.show()
+            sys.exit(error.exit_code)
+        except click.Abort:
+            note("Interrupted.")
+            sys.exit(130)
+        except Exception as error:
+            if os.environ.get("MIXTREES_TRACEBACK"):
+                raise
+            _drop_unwritten_output()
+            note("Error: " + " ".join(line.strip() for line in _explained(error).split("\n")))
+            sys.exit(getattr(error, "exit_code", 1))
+
+
+@click.group(
+    "mixtrees",
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="pgm_mixtrees")
+def main() -> None:
+    """Learn a readable probability model of a table, draw it, and ask it questions.
+
+    \b
+    mixtrees fit survey.csv -o survey.model
+    mixtrees report survey.model -o survey.html
+    mixtrees query survey.model income --given age=40
+    """

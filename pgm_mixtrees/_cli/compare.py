@@ -1,0 +1,132 @@
+"""`mixtrees compare`."""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import StratifiedKFold
+from tqdm import tqdm
+
+from .._tables.inputs import as_table
+from .._tables.sources import Labelled
+from .._wording import warn
+from .files import (
+    Reading,
+    check_table_output,
+    data_argument,
+    reads_tables,
+    table_output,
+    write_rows,
+)
+from .terminal import counted, say, say_table
+from .training import CLASSIFIERS, Roles, build, learns, takes
+
+BASELINE = "(most frequent class)"
+_FLOOR = 1e-15  # the probability given to a class that a fold's training rows lack
+
+
+def _cross_validate(
+    model: Any, X: pd.DataFrame, y: np.ndarray, weights: Any, folds: list[Any], bar: tqdm
+) -> list[float]:
+    """The error, its standard error, the log loss, and the seconds for a fold."""
+    shares, seconds = np.zeros((len(y), y.max() + 1)), []
+    for train, test in folds:
+        start = time.perf_counter()
+        fitted = clone(model).fit(
+            X.iloc[train], y[train], None if weights is None else weights[train]
+        )
+        shares[np.ix_(test, fitted.classes_)] = fitted.predict_proba(X.iloc[test])
+        seconds.append(time.perf_counter() - start)
+        bar.update()
+    weights = np.ones(len(y)) if weights is None else weights
+    error = np.average(shares.argmax(axis=1) != y, weights=weights)
+    spread = np.sqrt(error * (1 - error) * (weights**2).sum()) / weights.sum()
+    loss = np.average(-np.log(np.maximum(shares[np.arange(len(y)), y], _FLOOR)), weights=weights)
+    # The median leaves out the first fold's loading of compiled code.
+    return [error, spread, loss, float(np.median(seconds))]
+
+
+def _candidate(name: str, seed: int, jobs: int | None, **settings: Any) -> Any:
+    kind = CLASSIFIERS[name]
+    # A rare label is bound to be absent from some fold's training rows.
+    settings |= {"verbose": False, "handle_unknown": "ignore"}
+    return build(kind, name, seed, jobs, **{k: v for k, v in settings.items() if takes(kind, k)})
+
+
+@click.command(short_help="Cross-validate the classifiers on a table.")
+@data_argument
+@click.option(
+    "--model",
+    "names",
+    type=click.Choice(list(CLASSIFIERS)),
+    metavar="KIND",
+    multiple=True,
+    help=f"{', '.join(CLASSIFIERS)}. Repeatable; by default all that suit the table.",
+)
+@click.option(
+    "--folds", "n_folds", type=click.IntRange(2), metavar="N", default=5, help="By default 5."
+)
+@learns
+@table_output
+@reads_tables
+def compare(
+    data: Path,
+    names: tuple[str, ...],
+    n_folds: int,
+    n_bins: int | None,
+    seed: int,
+    jobs: int | None,
+    output: Path | None,
+    raw: bool,
+    roles: Roles,
+    reading: Reading,
+) -> None:
+    """Cross-validate classifiers of the --target column of DATA, all on the same folds.
+
+    The best comes first, by log loss, which also judges the probabilities. Bins are learned
+    within each fold.
+    """
+    if not roles.target:
+        raise click.UsageError("Name the column to predict with --target.")
+    check_table_output(output, data)
+    X, classes, weights = roles.split(roles.usable_rows(roles.typed(data, reading)[0]))
+    rows = Labelled.to_fit(as_table(X), classes, weights)
+    X, y, weights = rows.table.data, rows.class_codes(rows.target()), rows.weights
+    assert y is not None
+    y, sizes = y.astype(int), np.bincount(y)
+    if len(sizes) < 2 or sizes.max() < n_folds:
+        raise ValueError(
+            f"{roles.target!r} has {counted(len(sizes), 'class')}, the largest with "
+            f"{counted(sizes.max(), 'row')}. It needs two, and one with at least --folds rows."
+        )
+    folds = list(StratifiedKFold(n_folds, shuffle=True, random_state=seed).split(X, y))
+    numeric = all(dtype.kind in "iuf" for dtype in X.dtypes) and not roles.labels
+    models = {
+        name: _candidate(name, seed, jobs, n_bins=n_bins, categorical=roles.labels)
+        for name in names or [name for name in CLASSIFIERS if numeric or name != "gaussian"]
+    }
+    results = []
+    with tqdm(total=(len(models) + 1) * n_folds, unit=" fits", delay=3, leave=False) as bar:
+        for name, model in {BASELINE: DummyClassifier(), **models}.items():
+            bar.set_description(name, refresh=False)
+            try:
+                results.append([name, *_cross_validate(model, X, y, weights, folds, bar)])
+            except ValueError as error:
+                if names or name == "naive-bayes":  # what the simplest cannot take, none can
+                    raise
+                warn(f"{name} is left out. {error}")
+    header = ["model", "error", "standard_error", "log_loss", "seconds"]
+    table = pd.DataFrame(results, columns=header).sort_values("log_loss", kind="stable")
+    if output:
+        write_rows(table, output, raw)
+        return
+    lines = [[n, f"{e:.2%}", f"{s:.2%}", f"{x:.4f}", f"{t:.2f}"] for n, e, s, x, t in table.values]
+    say(f"{n_folds}-fold cross-validation of {roles.target} on {counted(len(y), 'row')}")
+    say_table([[name.replace("_", " ") for name in header], *lines], "<>>>>")

@@ -1,0 +1,131 @@
+"""A saved model as the commands see it: names and labels are typed as text."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .. import GaussianClassifier, TreeMixture, load
+from .._estimators.classifiers.base import Classifier
+from .._estimators.queries import Queryable
+from .._tables.cells import type_value
+from .._tables.spelling import spell, tidy
+from .._tables.survey import Known
+from .._wording import listed
+from .files import TABLES, Reading, is_model
+
+
+def column_named(text: str, names: Collection[str], role: str) -> str:
+    """The name, if it is one of `names`. The error suggests the nearest."""
+    if tidy(text) in names:
+        return tidy(text)
+    folded = {name.lower(): name for name in names}
+    near = get_close_matches(text.lower(), folded, 1)
+    hint = f"Did you mean {folded[near[0]]!r}?" if near else f"The columns are {listed(names, 30)}."
+    raise ValueError(f"{role} {text!r} is not a column. {hint}")
+
+
+@dataclass
+class Opened:
+    path: Path
+    model: Any
+
+    @classmethod
+    def of(cls, path: Path) -> Opened:
+        if not path.exists():
+            raise FileNotFoundError(f"There is no model {path}. `mixtrees fit` makes one.")
+        if path.name.lower().endswith(TABLES) and not is_model(path):
+            raise click.UsageError(f"{path} is a table, but MODEL must be a file made by `fit`.")
+        model = load(path)
+        if not hasattr(model, "_schema") and not isinstance(model, GaussianClassifier):
+            raise ValueError(
+                f"{path} holds a {type(model).__name__}, which is no model of a table."
+            )
+        return cls(path, model)
+
+    @property
+    def is_classifier(self) -> bool:
+        return isinstance(self.model, Classifier)
+
+    @property
+    def target(self) -> Hashable:
+        """The name of the class, if there is one."""
+        return getattr(self.model, "_class_name", None)
+
+    def check_tables(self) -> None:
+        if not isinstance(self.model, Queryable):
+            kind = "Gaussian classifier" if self.is_classifier else "structure, with no tables"
+            raise ValueError(
+                f"{self.path} is a {kind}, which cannot do this. Fit one with another --model."
+            )
+
+    @cached_property
+    def density(self) -> TreeMixture:
+        """The joint distribution of all variables, a classifier's class among them."""
+        self.check_tables()
+        density = TreeMixture()
+        state = {"_mixture": self.model._mixture, "_schema": self.model._variables}
+        density._set_fitted(**state, _shared=False, _runs=[])
+        return density
+
+    @cached_property
+    def known(self) -> dict[Hashable, Known]:
+        """What each variable holds."""
+        if isinstance(self.model, GaussianClassifier):
+            features: dict[Hashable, Known] = dict.fromkeys(self.model._names, float)
+            return {**features, self.target: self.model.classes_.tolist()}
+        schema = self.density._schema
+        return {
+            name: column.labels if column.cuts is None else float
+            for name, column in zip(schema.names, schema.columns)
+        }
+
+    @cached_property
+    def names(self) -> dict[str, Hashable]:
+        """Each variable under the name that a file or a flag gives it."""
+        return {tidy(spell(name)): name for name in self.known}
+
+    @property
+    def _left_out(self) -> list[Hashable]:
+        return getattr(self.model, "ignored_columns_", [])
+
+    def variable(self, text: str, role: str) -> Hashable:
+        if text in self._left_out:
+            raise ValueError(
+                f"{text!r} was left out as an identifier. To use it, fit with "
+                f"--categorical {text!r}."
+            )
+        return self.names[column_named(text, self.names, role)]
+
+    def evidence(self, given: Iterable[str]) -> dict[Hashable, Any]:
+        """The values of --given. A variable that is given twice may be in either state."""
+        values: dict[Hashable, list[Any]] = {}
+        for pair in given:
+            # Both a name and a label may hold an = of their own.
+            cuts = [i for i, letter in enumerate(pair) if letter == "="]
+            if not cuts:
+                raise click.UsageError(f"--given takes NAME=VALUE, not {pair!r}.")
+            cut = max((i for i in cuts if tidy(pair[:i]) in self.names), default=cuts[0])
+            name = self.variable(pair[:cut], "--given")
+            values.setdefault(name, []).append(self._value(name, pair[cut + 1 :]))
+        return {name: own if own[1:] else own[0] for name, own in values.items()}
+
+    def _value(self, name: Hashable, text: str) -> Any:
+        known, conventions = self.known[name], Reading(na=("",)).like(self.model).conventions
+        bins = getattr(self.model, "state_names_", {}).get(name, []) if known is float else []
+        if tidy(text) in bins:
+            return tidy(text)
+        try:
+            value = type_value(name, text, known, conventions)
+        except ValueError:
+            value = None
+        if value is None and known is float:
+            also = f", or one of its bins: {listed(bins)}" if bins else ""
+            raise ValueError(f"--given {name!r} takes a number such as 1234.5{also}; not {text!r}.")
+        return text if value is None else value

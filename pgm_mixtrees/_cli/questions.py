@@ -1,0 +1,128 @@
+"""`mixtrees query` and `mixtrees sample`."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import click
+import pandas as pd
+
+from .. import GaussianClassifier
+from .._tables.spelling import spell
+from .files import check_table_output, model_argument, seed_option, table_output, write_rows
+from .opened import Opened
+from .rows import free_name
+from .terminal import say_table
+
+MAX_SAMPLED_CELLS = 10**8
+_BAR = 20  # characters, for a probability of 1
+
+given_option = click.option(
+    "--given",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="What is known. Repeatable; a name that is given twice may have either value.",
+)
+
+
+def _class_given_numbers(opened: Opened, asked: list[Hashable], given: dict) -> pd.DataFrame:
+    model, target = opened.model, opened.target
+    if asked not in ([], [target]) or target in given or list in map(type, given.values()):
+        raise ValueError(
+            f"A Gaussian classifier answers only for {target!r}, given one number for each of some "
+            "features. For other questions, fit another --model."
+        )
+    row = pd.DataFrame([[given.get(name) for name in model._names]], None, model._names, float)
+    return _joint([target], [model.classes_.tolist()], model.predict_proba(row)[0])
+
+
+def _joint(names: list[Hashable], states: list[Any], values: Any) -> pd.DataFrame:
+    frame = pd.DataFrame(itertools.product(*states), columns=names, dtype=object)
+    frame[free_name("probability", names)] = values
+    return frame
+
+
+def _answer(opened: Opened, asked: list[Hashable], given: dict) -> pd.DataFrame:
+    if isinstance(opened.model, GaussianClassifier):
+        return _class_given_numbers(opened, asked, given)
+    if not asked:
+        return opened.density.marginals(given)
+    factor = opened.density.query(asked, given)
+    return _joint(asked, [factor.state_names[name] for name in asked], factor.values.ravel())
+
+
+@click.command(short_help="Ask for exact probabilities, given what is known.")
+@model_argument
+@click.argument("variables", metavar="[VARIABLE]...", nargs=-1)
+@given_option
+@click.option("--most-probable", is_flag=True, help="Give only the jointly most probable states.")
+@click.option(
+    "--approximate", is_flag=True, help="Let --most-probable answer past its exact limit."
+)
+@table_output
+def query(
+    model_path: Path,
+    variables: tuple[str, ...],
+    given: tuple[str, ...],
+    most_probable: bool,
+    approximate: bool,
+    output: Path | None,
+    raw: bool,
+) -> None:
+    """Print the joint distribution of the VARIABLEs, or with none, that of each column.
+
+    A binned column is given as a number. -o - prints CSV with every digit.
+    """
+    if approximate and not most_probable:
+        raise click.UsageError("--approximate applies only to --most-probable.")
+    opened = Opened.of(model_path)
+    check_table_output(output, model_path)
+    asked = [opened.variable(text, "The variable") for text in variables]
+    evidence = opened.evidence(given)
+    if most_probable:
+        best = opened.density.map_query(asked or None, evidence, approximate=approximate)
+        answer = pd.DataFrame(best.items(), columns=["variable", "state"], dtype=object)
+    else:
+        answer = _answer(opened, asked, evidence)
+    if output:
+        write_rows(answer, output, raw)
+        return
+    header, lines = list(map(spell, answer)), answer.to_numpy(object).tolist()
+    if most_probable:
+        say_table([header, *([*map(spell, line)] for line in lines)], "<<")
+        return
+    rows = [[*map(spell, states), _shown(p), "#" * round(_BAR * p)] for *states, p in lines]
+    say_table([[*header, ""], *rows], "<" * (len(header) - 1) + "><")
+
+
+def _shown(probability: float) -> str:
+    """Four places, but what is merely rare does not look impossible."""
+    return f"{probability:.1e}" if 0 < probability < 5e-5 else f"{probability:.4f}"
+
+
+@click.command(short_help="Draw new rows from a model.")
+@model_argument
+@click.option(
+    "-n", "--rows", type=click.IntRange(1), metavar="N", default=10, help="How many; by default 10."
+)
+@given_option
+@seed_option(None, "Makes the rows repeatable.")
+@table_output
+def sample(
+    model_path: Path,
+    rows: int,
+    given: tuple[str, ...],
+    seed: int | None,
+    output: Path | None,
+    raw: bool,
+) -> None:
+    """Draw rows from MODEL, as CSV. A binned column gets the median of the bin drawn."""
+    opened = Opened.of(model_path)
+    check_table_output(output, model_path)
+    most = MAX_SAMPLED_CELLS // opened.density.n_features_in_
+    if rows > most:
+        raise ValueError(f"--rows is limited to {most:,} for this model. Draw several files.")
+    write_rows(opened.density.sample(rows, opened.evidence(given), seed), output, raw)

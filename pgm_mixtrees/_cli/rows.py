@@ -1,0 +1,230 @@
+"""`mixtrees predict`, `score` and `impute`: the user's own table, with something added."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Hashable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+from scipy.special import logsumexp
+
+from .._tables.cells import Cells
+from .._tables.inputs import as_table
+from .._tables.spelling import spell
+from .._wording import listed, warn
+from .files import (
+    Reading,
+    check_table_output,
+    data_argument,
+    model_argument,
+    options,
+    reads_tables,
+    seed_option,
+    table_output,
+    write_rows,
+)
+from .opened import Opened
+from .terminal import counted, note
+
+on_rows = options(model_argument, data_argument, table_output)
+
+
+def free_name(name: str, taken: Container[Hashable]) -> str:
+    """`name`, numbered if the user has a column of that name."""
+    free, number = name, 1
+    while free in taken:
+        number += 1
+        free = f"{name}_{number}"
+    return free
+
+
+@dataclass
+class _Job:
+    opened: Opened
+    cells: Cells
+    typed: pd.DataFrame  # the variables of the model, under its names and with its labels
+    unseen: pd.DataFrame  # which of those cells hold a label that it does not know
+    decimal: str
+    output: Path | None
+    raw: bool
+
+    @classmethod
+    def start(
+        cls,
+        model_path: Path,
+        data: Path,
+        output: Path | None,
+        raw: bool,
+        reading: Reading,
+        target: str | None = None,
+    ) -> _Job:
+        """Read the model and the table, which need not hold the class or the `target`."""
+        opened = Opened.of(model_path)
+        check_table_output(output, model_path, data)
+        reading = reading.like(opened.model)
+        optional = opened.target, target and opened.variable(target, "--target")
+        cells, names = reading.cells(data, keep_empty=True), opened.names
+        absent = [t for t, name in names.items() if t not in cells.frame and name not in optional]
+        if absent:
+            raise ValueError(
+                f"{data} lacks the column(s) {listed(absent)}, which the model uses. Add them, "
+                "with empty cells if their values are unknown."
+            )
+        known = {text: opened.known[name] for text, name in names.items()}
+        typed = cells.only(names).typed(reading.conventions, known)  # type: ignore[arg-type]
+        typed = typed.reindex(columns=list(names)).set_axis(list(names.values()), axis=1)
+        unseen = pd.DataFrame(False, typed.index, typed.columns)
+        for name, held in opened.known.items():
+            if not isinstance(held, type):
+                unseen[name] = typed[name].notna() & ~typed[name].isin(list(held))
+                _point_out_case(name, typed[name][unseen[name]].unique(), held)
+        return cls(opened, cells, typed, unseen, cells.decimal(reading.conventions), output, raw)
+
+    def write(self, frame: pd.DataFrame) -> None:
+        write_rows(frame, self.output, self.raw, self.decimal, self.cells)
+
+    def write_with(self, added: list[tuple[str, Any]]) -> None:
+        """Write the table with new columns after the user's, none of which is replaced."""
+        columns, renamed = dict(self.cells.frame.items()), []
+        for name, values in added:
+            columns[free := free_name(name, columns)] = values
+            renamed += [free] * (free != name)
+        if renamed:
+            note(f"The usual names were taken, so the new columns include {listed(renamed)}.")
+        self.write(pd.DataFrame(columns, index=self.cells.frame.index))
+
+
+def _point_out_case(name: Hashable, unseen: Any, labels: Any) -> None:
+    folded = {label.lower(): label for label in labels if isinstance(label, str)}
+    for label in [own for own in unseen if spell(own).lower() in folded][:1]:
+        warn(
+            f"Column {name!r} has {label!r} where the model has {folded[spell(label).lower()]!r}. "
+            "--ignore-case makes them one."
+        )
+
+
+def _column_given_others(job: _Job, name: Hashable) -> tuple[list[Any], np.ndarray]:
+    """The states of a variable, and their probabilities given the rest of each row."""
+    density, rows = job.opened.density, job.typed.copy()
+    column = density._schema.columns[density._schema.position(name)]
+    joint = np.empty((len(rows), len(column.states)))
+    for code in range(len(column.states)):
+        rows[name] = column.decode(np.full(len(rows), code))
+        joint[:, code] = density.score_samples(rows)
+    total = logsumexp(joint, axis=1, keepdims=True)
+    for position in np.flatnonzero(np.isneginf(total))[:1]:
+        place = f"{rows.index.name} {rows.index[position]}"
+        raise ValueError(f"The model gives {place} probability zero, so it cannot predict from it.")
+    return column.states, np.exp(joint - total)
+
+
+def _report_accuracy(job: _Job, name: Hashable, predicted: pd.Series) -> None:
+    truth = job.typed[name].astype(object)
+    if job.opened.known[name] is not float and truth.notna().any():
+        right = (truth == predicted)[truth.notna()]
+        note(f"Right in {right.mean():.1%} of the {counted(len(right), 'row')} that give {name}.")
+
+
+@click.command(short_help="Add each row's predicted class or component.")
+@on_rows
+@click.option("--target", metavar="COLUMN", help="Predict this column from all the others.")
+@click.option("--explain", is_flag=True, help="Add what each cell gives to the class's log-odds.")
+@reads_tables
+def predict(target: str | None, explain: bool, **files: Any) -> None:
+    """Write DATA with each row's predicted class and the probability of every class.
+
+    A model with no class gives each row's component, unless --target names a column.
+    """
+    job = _Job.start(**files, target=target)
+    opened, model = job.opened, job.opened.model
+    name = opened.variable(target, "--target") if target else opened.target
+    own_class = opened.is_classifier and name == opened.target
+    if explain and not own_class:
+        raise click.UsageError("--explain needs a classifier, and its own target.")
+    if own_class:
+        states, shares = model.classes_.tolist(), model.predict_proba(job.typed)
+        best = model.predict(job.typed).tolist()  # it may weigh costs
+    else:
+        if target:
+            states, shares = _column_given_others(job, name)
+        else:
+            shares = opened.density.predict_proba(job.typed)
+            states = list(range(shares.shape[1]))
+            note("Giving each row's component. To predict a column instead, name it with --target.")
+        best = [states[code] for code in shares.argmax(axis=1)]
+    predicted = pd.Series(best, job.typed.index, object)
+    added = [("component" if name is None else f"predicted_{spell(name)}", predicted)]
+    added += [(f"probability_{spell(state)}", own) for state, own in zip(states, shares.T)]
+    if explain:
+        effects = model.explain(job.typed.drop(columns=[name]))
+        added += [(f"effect_{spell(feature)}", own) for feature, own in effects.items()]
+    job.write_with(added)
+    if name is not None:
+        _report_accuracy(job, name, predicted)
+
+
+def _log_probabilities(job: _Job) -> np.ndarray:
+    opened, model = job.opened, job.opened.model
+    if not opened.is_classifier:
+        return opened.density.score_samples(job.typed)
+    joint, classes = model.predict_joint_log_proba(job.typed), job.typed[opened.target]
+    codes = pd.Index(model.classes_, dtype=object).get_indexer(classes.astype(object))
+    return np.where(codes < 0, logsumexp(joint, axis=1), joint[np.arange(len(joint)), codes])
+
+
+@click.command(short_help="Add each row's log-probability, to find unusual rows.")
+@on_rows
+@reads_tables
+def score(**files: Any) -> None:
+    """Write DATA with each row's log-probability, in nats. Unusual rows score lowest.
+
+    Missing cells and labels that the model has not seen are summed out, which raises a row's
+    score. The columns missing_cells and unseen_labels mark such rows.
+    """
+    job = _Job.start(**files)
+    scores, marks = _log_probabilities(job), np.full(len(job.typed), "", object)
+    for name in job.unseen.columns[job.unseen.any()]:
+        rows = job.unseen[name].to_numpy()
+        marks[rows] += [f"; {spell(name)}={spell(label)}" for label in job.typed[name][rows]]
+    given = [name for text, name in job.opened.names.items() if text in job.cells.frame]
+    job.write_with(
+        [
+            ("log_probability", scores),
+            ("missing_cells", job.typed[given].isna().sum(axis=1)),
+            ("unseen_labels", [mark.removeprefix("; ") for mark in marks]),
+        ]
+    )
+    note(f"The mean log-probability of {counted(len(scores), 'row')} is {scores.mean():.4f}.")
+    if marked := np.count_nonzero(marks):
+        note(f"Unseen labels make {counted(marked, 'row')} look too likely; see unseen_labels.")
+
+
+@click.command(short_help="Fill in a table's missing cells.")
+@on_rows
+@click.option("--random", is_flag=True, help="Draw each row's values, for multiple imputation.")
+@seed_option(None, "Makes --random repeatable.")
+@reads_tables
+def impute(random: bool, seed: int | None, **files: Any) -> None:
+    """Write DATA with each missing cell at its most probable value, given the rest of its row.
+
+    A binned column gets the median of a bin. All other cells stay as they were typed.
+    """
+    if seed is not None and not random:
+        raise click.UsageError("--seed applies only to --random.")
+    job = _Job.start(**files)
+    rng = np.random.default_rng(seed) if random else None
+    filled, frame = job.opened.density.impute(job.typed, random_state=rng), job.cells.frame
+    fills = {}
+    for position, text in enumerate(frame):
+        if text in job.opened.names:
+            name = job.opened.names[text]
+            rows = np.flatnonzero(job.typed[name].isna() & filled[name].notna())
+            if len(rows):
+                fills[position] = rows, filled[name].array[rows]
+    job.write(as_table(frame).filled(fills))
+    count = sum(len(rows) for rows, _ in fills.values())
+    note(f"Filled {counted(count, 'cell')} in {counted(len(fills), 'column')}.")

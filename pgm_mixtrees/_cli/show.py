@@ -1,0 +1,137 @@
+"""`mixtrees show`."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import click
+import networkx as nx
+
+from .._tables.spelling import spell
+from .files import model_argument
+from .opened import Opened
+from .summary import describe, say_columns
+from .terminal import counted, say, say_table
+
+SHOWN = 3  # components, unless others are asked for
+
+
+def _networks(model: Any) -> list[tuple[str, Any]]:
+    """Each network of any model, with what sets it apart."""
+    if hasattr(model, "dag_"):
+        return [("", model.dag_)]
+    if hasattr(model, "trees_"):
+        return [(f"weight {w:.3f}", tree) for w, tree in zip(model.weights_, model.trees_)]
+    classes = getattr(model, "network_classes_", None)
+    if hasattr(model, "means_"):
+        classes, weights = model.classes_, model.priors_
+    else:
+        weights = model.network_weights_
+    owners = [""] * len(weights) if classes is None else [f"class {spell(c)}, " for c in classes]
+    return [(f"{c}weight {w:.3f}", own) for c, w, own in zip(owners, weights, model.networks_)]
+
+
+def _say_edges(network: Any, target: Hashable) -> None:
+    graph = nx.DiGraph(network)
+    features = [node for node in graph if node != target]
+    is_hub = target in graph and all(graph.has_edge(target, node) for node in features)
+    if is_hub:
+        say(f"{spell(target)} is a parent of every feature.")
+        graph.remove_node(target)
+    # The strongest child first, and a root's number is left blank.
+    edges = sorted(graph.edges(data="weight"), key=lambda edge: -edge[2])
+    forest = nx.DiGraph()
+    forest.add_nodes_from(graph)
+    forest.add_weighted_edges_from(edges)
+    rows = [["", "with parent", f"with {spell(target)}"]]
+    depth, roots = {}, [node for node, parents in forest.in_degree if not parents]
+    for node in itertools.chain(*(nx.dfs_preorder_nodes(forest, root) for root in roots)):
+        ((parent, gain),) = [(u, w) for u, _, w in forest.in_edges(node, "weight")] or [
+            (node, None)
+        ]
+        depth[node] = depth.get(parent, -1) + 1
+        # A long chain would run off the screen, so past some depth the parent is named.
+        deep = f"({spell(parent)}) " if depth[node] > 16 else ""
+        indent = "| " * (min(depth[node], 16) - 1) + "+-" * (gain is not None)
+        with_class = f"{network[target][node]['weight']:.3f}" if is_hub else ""
+        rows.append(
+            [indent + deep + spell(node), "" if gain is None else f"{gain:.3f}", with_class]
+        )
+    say_table([row[: 2 + is_hub] for row in rows], "<>>")
+
+
+def _say_probabilities(network: Any, name: Hashable) -> None:
+    cpd = network.get_cpds(name)
+    parents = cpd.variables[1:]
+    lines = itertools.product(*(cpd.state_names[parent] for parent in parents))
+    given = f" | {', '.join(map(spell, parents))}" if parents else ""
+    say(f"P({spell(name)}{given})")
+    rows = [[*map(spell, parents), *map(spell, cpd.state_names[name])]]
+    rows += [
+        [*map(spell, s), *(f"{p:.4f}" for p in own)] for s, own in zip(lines, cpd.get_values().T)
+    ]
+    say_table(rows, "<" * len(parents) + ">" * cpd.variable_card)
+
+
+def _say_gaussians(model: Any) -> None:
+    rows = [["mean (deviation)", *map(spell, model.classes_)]]
+    rows.append(["prior", *(f"{prior:.3f}" for prior in model.priors_)])
+    for j, name in enumerate(model._names):
+        moments = zip(model.means_[:, j], model.covariances_[:, j, j] ** 0.5)
+        rows.append([spell(name), *(f"{mean:.5g} ({spread:.3g})" for mean, spread in moments)])
+    say_table(rows, "<" + ">" * len(model.classes_))
+
+
+@click.command(short_help="Print a model's columns, trees and tables.")
+@model_argument
+@click.option(
+    "--component",
+    "chosen",
+    type=click.IntRange(0),
+    metavar="K",
+    multiple=True,
+    help=f"A tree to print, counted from 0; by default the first {SHOWN}. Repeatable.",
+)
+@click.option(
+    "--table",
+    "tables",
+    metavar="COLUMN",
+    multiple=True,
+    help="Print a column's table of probabilities instead. Repeatable.",
+)
+def show(model_path: Path, chosen: tuple[int, ...], tables: tuple[str, ...]) -> None:
+    """Print the columns and trees of MODEL, with the mutual information of each edge in nats."""
+    opened = Opened.of(model_path)
+    model = opened.model
+    names = [opened.variable(text, "--table") for text in tables]
+    is_gaussian = hasattr(model, "means_")
+    if is_gaussian and names:
+        raise ValueError("A Gaussian classifier has no tables. Leave out --table.")
+    networks = [] if is_gaussian and model.covariance != "tree" else _networks(model)
+    for k in (k for k in chosen if k >= len(networks)):
+        count = counted(len(networks), "tree")
+        raise ValueError(f"There is no --component {k}: the model has {count}, counted from 0.")
+    for name in (name for name in names if name not in networks[0][1]):
+        raise ValueError(f"{name!r} is in no tree. `mixtrees query` gives its probabilities.")
+
+    say(f"{model_path} holds {describe(opened)}.")
+    if not names:
+        say()
+        _say_gaussians(model) if is_gaussian else say_columns(opened)
+    for k in chosen or range(len(networks))[:SHOWN]:
+        title, network = networks[k]
+        if len(networks) > 1:
+            say()
+            say(f"Component {k}: {title}")
+        for name in names:
+            say()
+            _say_probabilities(network, name)
+        if not names:
+            say()
+            _say_edges(network, opened.target)
+    if not chosen and networks[SHOWN:]:
+        say()
+        say(f"Choose any of the components 0 to {len(networks) - 1} with --component.")

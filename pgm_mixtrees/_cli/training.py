@@ -1,0 +1,187 @@
+"""What `fit` and `compare` share: the choice of columns, and the estimator that flags describe."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+from collections.abc import Hashable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+
+import pgm_mixtrees as library
+
+from .._core.limits import MAX_STATES
+from .._tables.cells import Cells
+from .._tables.reading import text_columns
+from .._tables.spelling import is_number, tidy
+from .._wording import listed
+from .files import Command, Reading, options, seed_option
+from .opened import column_named
+from .terminal import with_flags
+
+DENSITIES = ("tree", "mixture", "shared-mixture")
+CLASSIFIERS: dict[str, Any] = {
+    "naive-bayes": library.NaiveBayesClassifier,
+    "tan": library.TANClassifier,
+    "spode": library.SPODEClassifier,
+    "aode": library.AODEClassifier,
+    "multinet": library.MultinetClassifier,
+    "mixture": library.TreeMixtureClassifier,
+    "gaussian": library.GaussianClassifier,
+}
+# Unless asked for more, a mixture has no more trees than fit in one picture.
+READABLE_SIZES = (1, 2, 3, 4, 6)
+
+
+@dataclasses.dataclass(frozen=True)
+class Roles:
+    """What the flags say about the columns."""
+
+    target: str | None
+    weight: str | None
+    drop: tuple[str, ...]
+    text: tuple[str, ...]
+    categorical: tuple[str, ...]
+    skip_unlabelled: bool
+
+    def check(self, names: list[str]) -> None:
+        flags = {
+            "--target": [self.target],
+            "--weight": [self.weight],
+            "--drop": self.drop,
+            "--text": self.text,
+            "--categorical": self.categorical,
+        }
+        for flag, given in flags.items():
+            for name in filter(None, given):
+                column_named(name, names, flag)
+        apart = [*filter(None, [self.target, self.weight]), *set(self.drop)]
+        if twice := {name for name in apart if apart.count(name) > 1}:
+            raise ValueError(f"{listed(twice)} can be only one of --target, --weight and --drop.")
+        if len(apart) == len(names):
+            raise ValueError(f"No column is left to learn from beside {listed(apart)}.")
+
+    def usable_rows(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Check each row's class and weight while the index still says where it stands."""
+        if self.target and (absent := frame[self.target].isna()).any():
+            if not self.skip_unlabelled:
+                raise ValueError(
+                    f"The --target {self.target!r} is missing in {frame.index.name} "
+                    f"{absent.idxmax()}. Fill it in, or leave such rows out with --skip-unlabelled."
+                )
+            frame = frame[~absent]
+        if self.weight:
+            weights = frame[self.weight]
+            right = pd.to_numeric(weights, errors="coerce").astype(float).between(0, np.inf, "left")
+            if not right.all():
+                raise ValueError(
+                    f"The --weight {self.weight!r} must be a number of at least 0 in every row, "
+                    f"and is not in {frame.index.name} {right.idxmin()}."
+                )
+        return frame
+
+    def typed(self, path: Path, reading: Reading) -> tuple[pd.DataFrame, Cells]:
+        """The columns that are not dropped, with all their rows."""
+        cells = reading.cells(path)
+        self.check(list(cells.frame))
+        text = text_columns(list(cells.frame), self.text)
+        return cells.only({*cells.frame} - {*self.drop}).typed(reading.conventions, text), cells
+
+    def split(self, frame: Any) -> tuple[Any, Any, Any]:
+        """X, y and the weights."""
+        apart = self.target, self.weight
+        y, weights = (frame[name] if name else None for name in apart)
+        return frame.drop(columns=list(filter(None, apart))), y, weights
+
+    @property
+    def labels(self) -> list[Hashable] | None:
+        """The features that are declared categorical."""
+        apart = {self.target, self.weight, *self.drop}
+        return [name for name in self.categorical if name not in apart] or None
+
+
+def _column_flag(flag: str, help: str, multiple: bool = True) -> Any:
+    def tidied(ctx: click.Context, parameter: click.Parameter, value: Any) -> Any:
+        if value is not None and not all(map(tidy, value if multiple else [value])):
+            raise click.BadParameter("it takes the name of a column.")
+        return tuple(map(tidy, value)) if multiple else value and tidy(value)
+
+    help += " Repeatable." * multiple
+    return click.option(flag, metavar="COLUMN", multiple=multiple, callback=tidied, help=help)
+
+
+def learns(command: Command) -> Command:
+    """Add the flags of `Roles`, passed as `roles`, and those that every model takes."""
+
+    @options(
+        _column_flag("--target", "The column that a classifier predicts.", multiple=False),
+        click.option("--skip-unlabelled", is_flag=True, help="Leave out rows with no --target."),
+        _column_flag("--weight", "A column of row weights.", multiple=False),
+        _column_flag("--drop", "Leave a column out."),
+        _column_flag("--categorical", "Never bin a column, or take it for an identifier."),
+        _column_flag("--text", "Read a column as text, even where it looks like numbers."),
+        click.option(
+            "--bins",
+            "n_bins",
+            type=click.IntRange(2, MAX_STATES),
+            metavar="N",
+            help="Bins in a numeric column. By default 5, or as many as the --target justifies.",
+        ),
+        seed_option(0, "The seed of every random choice; by default 0."),
+        click.option(
+            "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Threads; by default all."
+        ),
+    )
+    @wraps(command)
+    def wrapper(**given: Any) -> None:
+        roles = Roles(**{field.name: given.pop(field.name) for field in dataclasses.fields(Roles)})
+        if roles.skip_unlabelled and not roles.target:
+            raise click.UsageError("--skip-unlabelled needs a --target.")
+        command(**given, roles=roles)
+
+    return wrapper
+
+
+def takes(kind: Any, parameter: str) -> bool:
+    return parameter in inspect.signature(kind).parameters
+
+
+def build(kind: Any, name: str, seed: int, jobs: int | None, **settings: Any) -> Any:
+    """An estimator. A setting that it lacks is an error, never passed over in silence."""
+    settings = {key: value for key, value in settings.items() if value is not None}
+    for key in settings:
+        if not takes(kind, key):
+            flag = with_flags(f"{key}=").strip() if "_" in key else f"--{key}"
+            raise click.UsageError(f"{flag} does not apply to --model {name}.")
+    general = {"random_state": seed, "n_jobs": jobs}
+    return kind(**settings, **{key: value for key, value in general.items() if takes(kind, key)})
+
+
+def choose(name: str, classify: bool, settings: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The class that --model and --components stand for, and its settings."""
+    if classify:
+        if name not in CLASSIFIERS:
+            raise click.UsageError(
+                f"--model {name} takes no --target. The classifiers are {', '.join(CLASSIFIERS)}."
+            )
+        return CLASSIFIERS[name], settings
+    if name not in DENSITIES:
+        raise click.UsageError(f"--model {name} is a classifier. Name its --target column.")
+    if name == "tree":
+        return library.ChowLiuTree, settings
+    count = settings["n_components"]
+    if is_number(count):
+        return library.TreeMixture, {**settings, "shared_structure": name == "shared-mixture"}
+    needs = {
+        "--model shared-mixture": name == "shared-mixture",
+        "--checkpoint": settings["checkpoint"],
+        "--max-iter": settings["max_iter"],
+    }
+    for flag in (flag for flag, given in needs.items() if given):
+        raise click.UsageError(f"{flag} needs a number of trees, such as --components 4.")
+    return library.TreeMixtureCV, {**settings, "n_components": None if count else READABLE_SIZES}
