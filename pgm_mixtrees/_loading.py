@@ -4,31 +4,33 @@ from __future__ import annotations
 
 import inspect
 import os
+import sys
 from typing import Any
 
 from . import _storage
 from ._estimators.base import Estimator
+from ._wording import listed
 
 
-def _kinds(base: type[Estimator]) -> dict[str, type[Estimator]]:
-    """The package's own estimators. A file can name no other class."""
-    kinds = {base.__name__: base}
-    for subclass in base.__subclasses__():
-        if subclass.__module__.startswith("pgm_mixtrees."):
-            kinds |= _kinds(subclass)
-    return kinds
+def _kind(name: str) -> type[Estimator]:
+    """One of the package's public estimators. A file can name no other class."""
+    package = sys.modules[__package__]
+    kind = getattr(package, name) if name in package.__all__ else None
+    if not (isinstance(kind, type) and issubclass(kind, Estimator)):
+        raise ValueError(f"there is no estimator {name!r}")
+    return kind
 
 
 def _build(saved: _storage.Saved) -> Estimator:
-    kind = _kinds(Estimator)[saved.kind]
-    unknown = {*saved.state} - {*kind._saved} | {*saved.parameters} - {
-        *inspect.signature(kind).parameters
-    }
+    kind = _kind(saved.kind)
+    unknown = saved.state.keys() - kind._state_names()
+    unknown |= saved.parameters.keys() - inspect.signature(kind).parameters
     if unknown:
-        raise ValueError(f"{saved.kind} has no {sorted(unknown)}")
-    estimator = kind(**saved.parameters)
+        raise ValueError(f"{saved.kind} has no {listed(sorted(unknown))}")
+    estimator = kind(**saved.parameters)  # an argument newer than the file keeps its default
     if saved.state:
         estimator._set_fitted(**saved.state)
+        estimator._check_loaded()
     return estimator
 
 

@@ -9,21 +9,28 @@ import json
 import math
 import os
 import zipfile
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, MappingView, Set
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
+from uuid import UUID
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 
 from ._atomic import replacing
+from ._core.limits import MAX_STATES
 from ._core.model import Forests, Mixture
 from ._tables.columns import Column, objects
 from ._tables.schema import Schema
 
 MAGIC, VERSION = b"pgm_mixtrees", 1
+_MALFORMED = (
+    *(ArithmeticError, AttributeError, EOFError, LookupError, RuntimeError, TypeError, ValueError),
+    *(zipfile.BadZipFile, zlib.error),
+)
 
 
 class Saved(NamedTuple):
@@ -44,7 +51,7 @@ def _zoned(moment: Any, zone: str | None) -> Any:
 
 def _random_state(state: dict[str, Any]) -> np.random.RandomState:
     random = np.random.RandomState(_generator(state).bit_generator)
-    random.set_state(state)  # type: ignore[arg-type]
+    random.set_state(state)
     return random
 
 
@@ -55,18 +62,31 @@ def _generator(state: dict[str, Any]) -> np.random.Generator:
     return np.random.Generator(bits)
 
 
-def _mixture(arities: Any, parents: Any, weights: Any, tables: Any) -> Mixture:
+def checked_forests(arities: Any, parents: Any) -> Forests:
     """The kernels check no bounds, so what comes from a file is checked here."""
     arities, parents = np.array(arities, np.int64), np.array(parents, np.int32, order="C")
-    d, forests = len(arities), Forests(arities, parents)
-    if arities.min() < 1 or parents.shape != (len(weights), d) or parents.min() < -1:
-        raise ValueError("its forests are malformed")
+    (d,) = arities.shape
+    if arities.min() < 1 or arities.max() > MAX_STATES or parents.shape[1:] != (d,):
+        raise ValueError("its forests do not fit its columns")
+    if parents.min() < -1 or parents.max() >= d:
+        raise ValueError("a parent is not a column")
     ancestors = np.append(parents, np.full((len(parents), 1), -1), axis=1)
     for _ in range(d.bit_length()):
         ancestors = np.take_along_axis(ancestors, ancestors, axis=1)
-    if (ancestors >= 0).any() or tables.shape != (forests.n_cells,):
+    if (ancestors >= 0).any():
+        raise ValueError("its edges form a cycle")
+    return Forests(arities, parents)
+
+
+def _mixture(arities: Any, parents: Any, weights: Any, tables: Any) -> Mixture:
+    forests = checked_forests(arities, parents)
+    weights, tables = np.array(weights, np.float64), np.array(tables, np.float64)
+    if weights.shape != (len(forests),) or tables.shape != (forests.n_cells,):
         raise ValueError("its tables do not fit its forests")
-    return Mixture(forests, np.array(weights, np.float64), np.array(tables, np.float64))
+    sums = np.append(forests.line_sums(tables), weights.sum())
+    if min(tables.min(), weights.min()) < 0 or not (abs(sums - 1) < 1e-6).all():
+        raise ValueError("its probabilities do not form distributions")
+    return Mixture(forests, weights, tables)
 
 
 # Tag: the type, how to take a value apart, and how to put it together. Subclasses come first.
@@ -82,6 +102,7 @@ _TYPES: dict[str, tuple[Any, Callable[[Any], Any], Callable[..., Any]]] = {
     "range": (range, lambda r: (r.start, r.stop, r.step), range),
     "dict": (dict, lambda d: map(list, d.items()), lambda *items: dict(items)),
     "bytes": (bytes, lambda b: [b.hex()], bytes.fromhex),
+    "uuid": (UUID, lambda x: [x.hex], UUID),
     "decimal": (Decimal, lambda x: [str(x)], Decimal),
     "fraction": (Fraction, Fraction.as_integer_ratio, Fraction),
     "timestamp": (
@@ -120,7 +141,7 @@ _TYPES: dict[str, tuple[Any, Callable[[Any], Any], Callable[..., Any]]] = {
 
 def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
     if isinstance(value, np.generic) and value.dtype.kind in "biufUS":
-        value = value.item()
+        value = float(value) if isinstance(value, np.floating) else value.item()
     if hasattr(value, "_as_saved"):
         value = value._as_saved()
     if type(value) in (type(None), bool, int, str) or (
@@ -135,6 +156,8 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
     for tag, (kind, parts, _) in _TYPES.items():
         if isinstance(value, kind):
             return {tag: [_encode(part, arrays) for part in parts(value)]}
+    if isinstance(value, Set | MappingView | pd.api.extensions.ExtensionArray):
+        return _encode(list(value), arrays)  # type: ignore[arg-type]  # such as a graph's edges
     raise TypeError(
         f"Cannot save {value!r}: a model file holds no {type(value).__name__}. "
         "Use text, numbers, bools or dates as names, labels and parameters."
@@ -192,7 +215,7 @@ def read(path: str | os.PathLike[str], build: Callable[[Saved], Any]) -> Any:
     try:
         with zipfile.ZipFile(io.BytesIO(body)) as archive:
             return _decode(json.loads(archive.read("model.json")), archive, build)
-    except (LookupError, TypeError, ValueError, AttributeError, zipfile.BadZipFile) as error:
+    except _MALFORMED as error:
         raise ValueError(
             f"{path} holds something that this release cannot read ({error}). It was altered, or "
             "saved by a newer release: upgrade pgm_mixtrees."

@@ -17,7 +17,7 @@ from .chow_liu import Prior, chow_liu, count_pairs
 from .edges import EdgeRule, Gains
 from .em import Problem, Run, climb, loosened
 from .fitting import TABLE_STEPS, state_counts
-from .limits import MAX_WORKING_CELLS
+from .limits import MAX_WORKING_CELLS, check_trees
 from .model import Forests, Mixture, starts_of
 from .rows import Parts, Rows, by_class, posterior, weigh
 
@@ -34,7 +34,7 @@ class _FixedPrior:
 
 @dataclass(frozen=True, eq=False)
 class ClassRows:
-    """Rows with classes, and how to smooth what is counted in them: `alpha`, or None to back off."""
+    """Rows with classes, and how to smooth their counts: by `alpha`, or if None by backing off."""
 
     rows: Rows
     n_classes: int
@@ -69,6 +69,8 @@ class ClassRows:
         self, rule: EdgeRule, report: Callable[[Gains], None] | None = None
     ) -> tuple[Forests, np.ndarray]:
         """The forest with the most information given the class, and its counts."""
+        assert self.rows.layout is not None  # its own limit comes first
+        check_trees(self.rows.arities, self.n_classes, "Merge classes")
         rule = replace(rule, shared=True)
         return chow_liu(self.rows, self.weighted, self.n_classes, rule, Prior(), report=report)
 
@@ -80,7 +82,8 @@ class ClassRows:
         if cells > MAX_WORKING_CELLS // 8:
             raise ValueError(
                 f"The tables of all pairs of features need {cells:,} cells, past the limit of "
-                f"{MAX_WORKING_CELLS // 8:,}. Drop columns, merge rare labels, or use TANClassifier."
+                f"{MAX_WORKING_CELLS // 8:,}. Drop columns, merge rare labels, or use "
+                "TANClassifier."
             )
         parents = np.where(np.arange(len(arities)) == hubs[:, None], -1, hubs[:, None])
         forests = Forests(arities, np.repeat(parents.astype(np.int32), self.n_classes, axis=0))
@@ -98,6 +101,8 @@ class ClassRows:
 
     def _strengths(self, forests: Forests, counts: np.ndarray) -> np.ndarray:
         """For each table, the weight of its back-off that makes its counts most likely."""
+        if (forests.parents < 0).all():
+            return np.ones(len(counts))
         d, lower, sums = len(forests.arities), self._lower_order(forests), forests.line_sums(counts)
         table = forests.per_cell(
             np.arange(len(forests))[:, None] // self.n_classes * d + np.arange(d)
@@ -149,7 +154,7 @@ def _ratio(forests: Forests, counts: np.ndarray, imaginary: np.ndarray, less: fl
 def _left_out_loss(
     with_row: Mixture, without: Mixture, priors: np.ndarray, block: Block
 ) -> np.ndarray:
-    own = block.classes == np.arange(len(priors))[:, None]
+    own = np.arange(len(priors))[:, None] == block.classes
     losses = []
     for group in np.arange(len(without)).reshape(-1, len(priors)):
         scores = np.where(

@@ -120,6 +120,8 @@ def most_probable(
 ) -> np.ndarray:
     """The jointly most probable states of some unobserved columns."""
     weights = component_posterior(mixture, evidence)[1]
+    if not variables:
+        return np.zeros(0, np.int64)
     live = np.flatnonzero(weights)
     one_pass = len(live) == 1 and len(variables) == (evidence.row < 0).sum()
     if not one_pass and joint_size(mixture, variables) <= MAX_JOINT_CELLS:
@@ -132,9 +134,9 @@ def most_probable(
             "approximate=True for the best of each tree's own answer."
         )
     rows = np.tile(evidence.row, (len(live), 1))
-    options = {"soft": evidence.soft, "seed": 0, "maximise": True}
-    best = pass_messages(mixture.select(live), rows, np.eye(len(live)), **options).drawn  # type: ignore[arg-type]
-    rows[:, variables] = best[:, variables]
+    trees, own = mixture.select(live), np.eye(len(live))
+    drawn = pass_messages(trees, rows, own, soft=evidence.soft, seed=0, maximise=True).drawn
+    rows[:, variables] = drawn[:, variables]
     scores = pass_messages(mixture, rows, soft=evidence.soft).scores
     return rows[posterior(scores, mixture.weights)[0].argmax(), variables]
 
@@ -145,7 +147,7 @@ def _seed(rng: np.random.Generator) -> int:
 
 def sample(mixture: Mixture, n_rows: int, rng: np.random.Generator) -> np.ndarray:
     """Codes of shape (d, rows)."""
-    codes = np.zeros((len(mixture.arities), n_rows), code_type(mixture.arities))
+    codes: np.ndarray = np.zeros((len(mixture.arities), n_rows), code_type(mixture.arities))
     bounds = starts_of(rng.multinomial(n_rows, mixture.weights / mixture.weights.sum()))
     draw_rows(*mixture.forests.arrays, mixture.tables, bounds, _seed(rng), codes)
     return codes if len(mixture) == 1 else codes.take(rng.permutation(n_rows), axis=1)

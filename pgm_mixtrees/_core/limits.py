@@ -1,7 +1,23 @@
 """The stated limits. Each is checked before the memory that it guards is asked for."""
 
+from __future__ import annotations
+
+import numpy as np
+
 MAX_STATES = 4096  # in one column
 MAX_INDICATORS = 16_384  # states less one, summed over columns, for a table of all pairs
 MAX_INFORMATION_COLUMNS = 5000  # for the square table of mutual information
 MAX_JOINT_CELLS = 10**7  # in the answer to one query
 MAX_WORKING_CELLS = 2**28  # in one model's tables, or one step of a query
+MAX_WEIGHT = 1e100  # of a row, so that sums and products of counts stay finite
+
+
+def check_trees(arities: np.ndarray, n_trees: int, way_out: str) -> None:
+    """Refuse trees whose tables may not fit. A star on the widest column has the largest."""
+    widest = int(arities.max())
+    cells = n_trees * widest * (int(arities.sum()) - widest + 1)
+    if cells > MAX_WORKING_CELLS:
+        raise ValueError(
+            f"The tables of {n_trees:,} trees may need {cells:,} cells, past the limit of "
+            f"{MAX_WORKING_CELLS:,}. {way_out}, drop columns, or merge rare labels."
+        )

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 import math
 import os
+import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import partial, wraps
@@ -61,11 +63,20 @@ def warn_unless_converged(runs: list[Run], way_out: str) -> None:
         warn(f"EM did not converge in {steps} iterations. {way_out}", ConvergenceWarning)
 
 
+class _Bar(tqdm):
+    """tqdm's own lock would fix multiprocessing's start method, and its monitor never ends."""
+
+    monitor_interval = 0
+    _lock = threading.RLock()
+
+
 @contextmanager
 def progress_bar(verbose: Any, label: str) -> Iterator[Callable[[], object]]:
     """Yield a function that counts an iteration. "auto" shows the bar only on a long fit."""
+    if not isinstance(verbose, Integral | None):
+        check_choice("verbose", verbose, (True, False, "auto"))
     delay = 3.0 if verbose == "auto" else 0.0
-    with tqdm(
+    with _Bar(
         desc=label, unit=" iterations", delay=delay, disable=not verbose, mininterval=0.5
     ) as bar:
         yield bar.update
@@ -83,15 +94,35 @@ def rowwise(method: F) -> F:
         from .._tables.partitions import map_rows
 
         state = options.get("random_state")
-        return map_rows(partial(method, self), X, None if state is None else seed_of(state))
+        frozen = copy.copy(self)  # a later fit must not change the answer
+        return map_rows(partial(method, frozen), X, None if state is None else seed_of(state))
 
     return wrapper  # type: ignore[return-value]
 
 
 class Estimator(BaseEstimator):
-    """An estimator whose fitted state is the attributes named in `_saved`."""
+    """An estimator whose fitted state is the attributes named in `_saved`.
+
+    The command line adds `_reading` after a fit: the options that the table was read with.
+    """
 
     _saved: ClassVar[tuple[str, ...]] = ()
+    _cache: dict[str, Any] | None
+
+    @classmethod
+    def _state_names(cls) -> tuple[str, ...]:
+        return (*cls._saved, "_reading")
+
+    def __getstate__(self) -> dict[str, Any]:
+        # What is cached can be built again, and may have been edited by the user.
+        state = dict(super().__getstate__())
+        return state | {"_cache": {}} if "_cache" in state else state
+
+    def _get_fitted_attr_html(self, *arguments: Any, **options: Any) -> Any:
+        # A notebook's view of an estimator reads every attribute, which would build all networks.
+        bare = copy.copy(self)
+        bare._cache = None
+        return super(Estimator, bare)._get_fitted_attr_html(*arguments, **options)
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._saved[0] in vars(self)
@@ -102,13 +133,15 @@ class Estimator(BaseEstimator):
 
     def _set_fitted(self, **state: Any) -> None:
         """Replace the whole fitted state at once, so that a failed fit leaves the old one."""
-        for name in self._saved:
-            vars(self).pop(name, None)
-        vars(self).update(state, _cache={})
+        for name in self._state_names():
+            self.__dict__.pop(name, None)
+        self.__dict__.update(state, _cache={})
 
     def _cached(self, key: str, build: Callable[[], Any]) -> Any:
         self._check_fitted()
-        cache = vars(self)["_cache"]
+        cache = self._cache
+        if cache is None:
+            return "built on first use"
         if key not in cache:
             cache[key] = build()
         return cache[key]
@@ -123,8 +156,11 @@ class Estimator(BaseEstimator):
         # A user's subclass is saved as the class that it extends.
         kind = next(c for c in type(self).__mro__ if c.__module__.startswith("pgm_mixtrees."))
         parameters = {name: getattr(self, name) for name in inspect.signature(kind).parameters}
-        state = {name: vars(self)[name] for name in self._saved if name in vars(self)}
+        state = {name: vars(self)[name] for name in self._state_names() if name in vars(self)}
         return _storage.Saved(kind.__name__, parameters, state)
+
+    def _check_loaded(self) -> None:
+        """Raise a ValueError unless the parts of a state that came from a file fit each other."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted estimator to one file, for :func:`~pgm_mixtrees.load`.
@@ -195,6 +231,9 @@ class TableModel(Estimator):
         choice = getattr(self, "handle_unknown", "warn")
         return check_choice("handle_unknown", choice, ("warn", "ignore", "error"))
 
+    def _categorical(self) -> Any:
+        return self.categorical
+
     def _learn(self, X: Any, y: Any, sample_weight: Any, *, dense: bool) -> sources.Training:
         """Read the table to fit. `dense` rules out the kernels for sparse binary rows."""
         self._unknown  # noqa: B018 (a wrong value should fail now, not at the first prediction)
@@ -202,7 +241,7 @@ class TableModel(Estimator):
         if n_bins and n_bins > MAX_STATES:
             raise ValueError(f"n_bins is past the limit of {MAX_STATES:,} states in a column.")
         table = as_table(X._meta if is_dask(X) else X)
-        builder = SchemaBuilder(table.names, self.categorical, n_bins, supervised=y is not None)
+        builder = SchemaBuilder(table.names, self._categorical(), n_bins, supervised=y is not None)
         if is_dask(X):
             from .._tables.partitions import learn_partitions
 

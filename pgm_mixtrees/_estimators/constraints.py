@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,20 @@ from .._tables.schema import Schema
 from .base import check_choice, check_number
 
 
+def named_pairs(edges: Any, argument: str) -> list[tuple[Hashable, ...]]:
+    if edges is None:
+        return []
+    if not isinstance(edges, Collection):  # an iterator would be empty in the next fit
+        raise ValueError(f"{argument} must be a list of pairs of columns, got {edges!r}.")
+    for edge in edges:
+        if isinstance(edge, str) or not isinstance(edge, Collection) or len(edge) != 2:
+            raise ValueError(f"{argument} must be a list of pairs of columns, but holds {edge!r}.")
+    return [tuple(edge) for edge in edges]
+
+
 def _pairs(schema: Schema, edges: Any, argument: str) -> list[tuple[int, int]]:
     pairs = set()
-    for edge in () if edges is None else edges:
-        if isinstance(edge, str) or not hasattr(edge, "__len__") or len(edge) != 2:
-            raise ValueError(f"{argument} must be a list of pairs of columns, but holds {edge!r}.")
+    for edge in named_pairs(edges, argument):
         u, v = sorted(schema.position(name, f"node in {argument}") for name in edge)
         if u == v:
             raise ValueError(f"{argument} joins {schema.names[u]!r} to itself. Remove that edge.")
@@ -42,6 +51,8 @@ def edge_rule(
     if isinstance(edge_penalty, str):
         aic = check_choice("edge_penalty, if not a number,", edge_penalty, ("aic", "bic")) == "aic"
         per_parameter = 1.0 if aic else 0.5 * math.log(max(total, 1.0))
+    elif isinstance(edge_penalty, float) and edge_penalty == math.inf:
+        per_edge = 1e200  # as good, and no edges then cost 0, not NaN
     else:
         per_edge = check_number("edge_penalty", edge_penalty)
     required = _pairs(schema, required_edges, "required_edges")

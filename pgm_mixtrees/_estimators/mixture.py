@@ -14,6 +14,7 @@ from .. import _networks
 from .._core.chow_liu import Prior
 from .._core.em import Problem, Run
 from .._core.fitting import STARTS, whole_data_pairs
+from .._core.limits import check_trees
 from .._core.model import Mixture
 from .._core.rows import Rows
 from .._core.runs import Monitor, Plan, fit_runs
@@ -50,7 +51,7 @@ class FittedByEM(Density):
 
     @property
     def runs_(self) -> list[Bunch]:
-        """The ``history_``, ``n_iter_`` and ``converged_`` of each run that is part of the model."""
+        """The ``history_``, ``n_iter_`` and ``converged_`` of each run in the model."""
         self._check_fitted()
         return [
             Bunch(history_=run["history"], n_iter_=len(run["history"]), converged_=run["converged"])
@@ -187,28 +188,21 @@ class TreeMixture(FittedByEM):
         -------
         TreeMixture
         """
-        trees = [trees] if hasattr(trees, "nodes") else list(trees)  # type: ignore[list-item]
+        trees = [trees] if hasattr(trees, "nodes") else list(trees)
         if not trees:
             raise ValueError("from_trees needs at least one tree.")
-        weights = (
-            np.full(len(trees), 1 / len(trees)) if weights is None else np.array(weights, float)
-        )
-        if (
-            weights.shape != (len(trees),)
-            or not (weights >= 0).all()
-            or abs(weights.sum() - 1) > 1e-6
-        ):
+        count = len(trees)
+        weights = np.full(count, 1 / count) if weights is None else np.array(weights, float)
+        if weights.shape != (count,) or not (weights >= 0).all() or abs(weights.sum() - 1) > 1e-6:
             raise ValueError(
-                f"weights must be {len(trees)} non-negative numbers that sum to 1, one for each "
+                f"weights must be {count} non-negative numbers that sum to 1, one for each "
                 f"tree; got {listed(weights.ravel().tolist())}."
             )
         if abs(weights.sum() - 1) > 1e-14:
             weights /= weights.sum()
         schema, mixture = _networks.from_trees(trees, weights)
-        shared = len(trees) > 1 and bool(
-            (mixture.forests.parents == mixture.forests.parents[0]).all()
-        )
-        model = cls(len(trees))
+        shared = count > 1 and bool((mixture.forests.parents == mixture.forests.parents[0]).all())
+        model = cls(count)
         model._set_fitted(_mixture=mixture, _schema=schema, _shared=shared, _runs=[])
         return model
 
@@ -283,14 +277,15 @@ class TreeMixture(FittedByEM):
         plan, seed = self._plan(start), seed_of(self.random_state)
         uniform = check_number("equivalent_sample_size", self.equivalent_sample_size)
         shrinkage = check_number("shrinkage", self.shrinkage) if plan.n_components > 1 else 0.0
+        shared = bool(check_choice("shared_structure", self.shared_structure, (True, False)))
         with self._threads(), progress_bar(self.verbose, "EM") as progress:
             schema, rows = self._read(X, sample_weight, start)
-            shared = bool(self.shared_structure)
+            check_trees(schema.arities, plan.n_components * plan.n_ensemble, "Use fewer components")
             rule = edge_rule(schema, rows.total, self.root_node, self.edge_penalty, shared=shared)
             validate = self._validator(schema, X_val)
             pairs = whole_data_pairs(rows).scaled_to(shrinkage) if shrinkage else None
             problem = Problem(rows, Prior(uniform, pairs), rule)
-            checkpoint = Checkpoint(self, schema, problem)
+            checkpoint = Checkpoint(self, schema, problem, validate)
             monitor = Monitor(progress, checkpoint.write)
             runs = fit_runs(problem, plan, seed, monitor, validate, checkpoint.read())
         self._keep(schema, Mixture.pool([run.model for run in runs]), runs)

@@ -10,8 +10,8 @@ import pandas as pd
 
 from .. import _networks
 from .._core import inference
-from .._core.model import Mixture
-from .._tables.columns import objects
+from .._core.model import Forests, Mixture
+from .._tables.columns import is_number, objects
 from .._tables.schema import Schema
 from .base import TableModel, check_number, seed_of
 from .parameters import documented
@@ -29,6 +29,22 @@ class Queryable(TableModel):
     def _variables(self) -> Schema:
         """The variables of `_mixture`."""
         return self._fitted_schema
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_mixture" in state:  # joblib may hand over read-only arrays, which the kernels refuse
+            old = self._mixture
+            arrays = old.arities, old.forests.parents, old.weights, old.tables
+            arities, parents, weights, tables = map(np.array, arrays)
+            self._mixture = Mixture(Forests(arities, parents), weights, tables)
+
+    def _arities(self) -> list[int]:
+        """The number of states of each variable of `_mixture`, by the labels."""
+        return self._schema.arities.tolist()
+
+    def _check_loaded(self) -> None:
+        if self._mixture.arities.tolist() != self._arities():
+            raise ValueError("its tables do not fit its columns")
 
     @documented
     def query(
@@ -151,10 +167,6 @@ class Queryable(TableModel):
         frame = schema.decode(inference.sample(mixture, n_samples, rng))
         for name, value in {} if evidence is None else evidence.items():
             j = schema.position(name)
-            if (
-                schema.columns[j].cuts is not None
-                and given.row[j] >= 0
-                and not isinstance(value, str)
-            ):
+            if schema.columns[j].cuts is not None and is_number(value):
                 frame.isetitem(j, np.full(n_samples, value))
         return frame

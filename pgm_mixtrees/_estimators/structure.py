@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -19,8 +19,8 @@ from .._core.sparse_counts import SparseCounts
 from .._tables.inputs import Table, as_table, is_dask
 from .._tables.sources import Training
 from .._wording import listed
-from .base import TableModel
-from .constraints import edge_rule
+from .base import TableModel, feature_names
+from .constraints import edge_rule, named_pairs
 from .parameters import documented
 
 if TYPE_CHECKING:
@@ -55,6 +55,7 @@ class _Structure(TableModel):
         rows = np.add.reduceat(counts, forests.offsets.ravel()).reshape(forests.parents.shape)
         weights = forests.information(counts).sum(axis=0) / np.maximum(rows.sum(axis=0), 1e-300)
         pairs = pairs if len(weights) <= MAX_INFORMATION_COLUMNS else None
+        pairs = pairs.dense() if isinstance(pairs, SparseCounts) else pairs  # not the rows it holds
         state = {"_parents": forests.parents[0], "_edge_weights": weights, "_pairs": pairs}
         self._set_fitted(_schema=training.schema, **state, **more)
 
@@ -66,8 +67,10 @@ class _Structure(TableModel):
         pairs = self._pairs
         if pairs is None or isinstance(pairs, np.ndarray):
             return pairs
-        pairs = pairs.dense() if isinstance(pairs, SparseCounts) else pairs
         return _square(pairs if isinstance(pairs, Gains) else pairs.gains(), len(self._parents))
+
+    def _check_loaded(self) -> None:
+        self._parents = _storage.checked_forests(self._schema.arities, [self._parents]).parents[0]
 
     def _as_saved(self) -> _storage.Saved:
         saved = super()._as_saved()
@@ -149,9 +152,10 @@ class ChowLiuStructure(_Structure):
         -------
         self
         """
+        pairs: list[Any] = []
         with self._threads():
             training = self._learn(X, None, sample_weight, dense=False)
-            rows, rule, pairs = training.rows, self._rule(training), []  # type: ignore[var-annotated]
+            rows, rule = training.rows, self._rule(training)
             found = chow_liu(rows, rows.parts.map(whole), 1, rule, Prior(), report=pairs.append)
         self._keep(training, *found, pairs[0])
         return self
@@ -175,8 +179,8 @@ class TANStructure(_Structure):
     {n_jobs}
     """
 
-    _saved = (*_Structure._saved, "_class_name", "_class_weights", "_n_columns")
-    _n_columns: int
+    _saved = (*_Structure._saved, "_class_name", "_class_weights", "_inputs")
+    _inputs: list[Hashable]  # with the class, if it was a column
     _class_name: Hashable
     _class_weights: np.ndarray  # the information of each feature with the class
 
@@ -205,7 +209,18 @@ class TANStructure(_Structure):
     def n_features_in_(self) -> int:
         """The number of columns of the table fitted on."""
         self._check_fitted()
-        return self._n_columns
+        return len(self._inputs)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """The names of those columns, if all are strings."""
+        self._check_fitted()
+        return feature_names(self._inputs)
+
+    def _categorical(self) -> Any:
+        if isinstance(self.categorical, str) or not isinstance(self.categorical, Collection):
+            return self.categorical
+        return [name for name in self.categorical if name != self.class_node]  # it always is
 
     def _split(self, X: Any, table: Table, y: Any) -> tuple[Any, Any]:
         """The features and the class."""
@@ -223,8 +238,9 @@ class TANStructure(_Structure):
     def _check_class_is_free(self) -> None:
         if self.root_node is not None and self.root_node == self.class_node:
             raise ValueError(f"root_node must be a feature, but {self.root_node!r} is the class.")
-        for edge in [*self.required_edges, *self.forbidden_edges]:
-            if isinstance(edge, tuple | list | set) and self.class_node in edge:
+        required = named_pairs(self.required_edges, "required_edges")
+        for edge in required + named_pairs(self.forbidden_edges, "forbidden_edges"):
+            if self.class_node in edge:
                 raise ValueError(
                     f"The edge {edge!r} names the class, which is always a parent of every "
                     "feature. Constrain only edges between features."
@@ -250,16 +266,16 @@ class TANStructure(_Structure):
         with self._threads():
             training = self._learn(*self._split(X, table, y), sample_weight, dense=True)
             assert training.target is not None
-            data, gains = ClassRows(training.rows, len(training.target.labels)), []  # type: ignore[var-annotated]
+            data, gains = ClassRows(training.rows, len(training.target.labels)), list[Gains]()
             found = data.tree(self._rule(training), lambda own: gains.append(own.copy()))
             with_class = data.class_information()
-        state = {"_class_name": self.class_node, "_class_weights": with_class}
-        self._keep(training, *found, gains[0], _n_columns=table.n_columns, **state)
+        state: dict[str, Any] = {"_class_name": self.class_node, "_class_weights": with_class}
+        self._keep(training, *found, gains[0], _inputs=table.names, **state)
         return self
 
     @property
     def dag_(self) -> DAG:
-        """The structure. An edge's ``weight`` is its information; within the tree, given the class."""
+        """The structure. An edge's ``weight`` is its information; in the tree, given the class."""
 
         def build() -> DAG:
             names, hub = self._schema.names, self._class_name

@@ -23,6 +23,8 @@ def engine_joint(
     engine: Any,
 ) -> np.ndarray:
     """`inference.joint`, with each tree's answer from a pgmpy engine."""
+    if not callable(engine):
+        raise TypeError(f"engine must be a class such as VariableElimination, got {engine!r}.")
     starts, row = starts_of(schema.arities), evidence.row
     soft = np.zeros(starts[-1]) if evidence.soft is None else evidence.soft
     # pgmpy takes no sets as evidence: ask for those variables too, and sum over what is allowed.

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from .._core.limits import MAX_STATES
 from .._core.model import Forests, Mixture
-from .._tables.columns import Column
+from .._tables.columns import Column, plain
 from .._tables.schema import Schema
 from .._wording import listed
 
@@ -21,12 +22,17 @@ def aligned(found: Any, schema: Schema, variables: list[int], what: str) -> np.n
         own, states = list(found.state_names[schema.names[j]]), schema.columns[j].states
         if values.shape[axis] != len(states) or len(own) != len(states) or set(own) != set(states):
             raise ValueError(
-                f"{what} gives {schema.names[j]!r} {values.shape[axis]} states named {listed(own)}, "
-                f"but elsewhere they are {listed(states)}. Give every CPD the same state_names."
+                f"{what} gives {schema.names[j]!r} {values.shape[axis]} states named "
+                f"{listed(own)}, but elsewhere they are {listed(states)}. Give every CPD the same "
+                "state_names."
             )
         if own != states:
             values = values.take([own.index(state) for state in states], axis)
     return values
+
+
+def _label(state: Any) -> Any:
+    return plain(state) if isinstance(state, np.generic) else state
 
 
 def _read_tree(schema: Schema, tree: Any, what: str) -> tuple[list[int], list[np.ndarray]]:
@@ -66,7 +72,13 @@ def from_trees(networks: Sequence[Any], weights: np.ndarray) -> tuple[Schema, Mi
             raise ValueError(f"Trees 0 and {k} differ in the nodes {listed(odd)}. Give each all.")
     names = list(networks[0].nodes)
     states = {cpd.variable: cpd.state_names[cpd.variable] for cpd in networks[0].get_cpds()}
-    schema = Schema(names, [Column(tuple(states[name])) for name in names], names)
+    for name in names:
+        if len(states[name]) > MAX_STATES:
+            raise ValueError(
+                f"{name!r} has {len(states[name]):,} states, past the limit of {MAX_STATES:,} in a "
+                "column. Merge some."
+            )
+    schema = Schema(names, [Column(tuple(map(_label, states[name]))) for name in names], names)
     parents, tables = zip(*(_read_tree(schema, t, f"tree {k}") for k, t in enumerate(networks)))
     forests = Forests(schema.arities, np.array(parents, np.int32))
     return schema, Mixture(forests, weights, np.concatenate([t for own in tables for t in own]))

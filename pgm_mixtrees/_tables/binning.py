@@ -14,6 +14,10 @@ def by_quantiles(weights: np.ndarray, n_bins: int) -> list[int]:
     """Bins of about equal weight. A very common value does not use up the bins of the others."""
     if len(weights) <= n_bins:
         return list(range(1, len(weights)))
+    # Cap the weights at the share of a bin that is left once each heavier value has its own.
+    ordered = np.sort(weights)
+    shares = np.cumsum(ordered)[-n_bins:] / np.arange(1, n_bins + 1)
+    weights = np.minimum(weights, shares[ordered[-n_bins:] <= shares][-1])
     below, starts = np.append(0.0, np.cumsum(weights)), [0]
     for left in range(n_bins, 1, -1):
         aim = below[starts[-1]] + (below[-1] - below[starts[-1]]) / left

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,10 +29,10 @@ def objects(values: Sequence[Any] | np.ndarray) -> np.ndarray:
 
 def plain(label: Any) -> Any:
     """A label as a Python value. 1.0 and 1 are the same label, 1."""
-    if isinstance(label, np.datetime64 | np.timedelta64):
-        return pd.Index([label])[0]
     if isinstance(label, np.generic):
-        label = label.item()
+        if label.dtype.kind in "mM":
+            return pd.Index([label])[0]
+        label = float(label) if isinstance(label, np.floating) else label.item()
     return int(label) if isinstance(label, float) and label.is_integer() else label
 
 
@@ -50,20 +51,26 @@ class Cells(NamedTuple):
     """A column as its distinct values and, for each row, which one it holds (-1 if missing)."""
 
     values: np.ndarray
-    index: np.ndarray
+    index: np.ndarray  # type: ignore[assignment]  # it hides the method of tuples
     dtype: str | None = None  # to give results in; "category" and "ordered" declare all `values`
 
     @classmethod
     def of(cls, name: Hashable, column: Any) -> Cells:
         """From a NumPy or pandas array."""
+        if isinstance(column, pd.arrays.SparseArray):
+            column = column.to_dense()
         dtype = column.dtype
         if isinstance(dtype, pd.CategoricalDtype):
             kind = "ordered" if dtype.ordered else "category"
             return cls(objects(dtype.categories.tolist()), column.codes, kind)
         if dtype.kind == "c":
             raise ValueError(f"Complex data not supported: column {name!r} holds complex numbers.")
+        if isinstance(dtype, np.dtype) and not dtype.isnative:
+            return cls.of(name, column.astype(dtype.newbyteorder()))
+        if dtype.kind == "f":  # Arrow tells NaN from null, but both are missing
+            column = column if dtype in (np.float32, np.float64) else np.asarray(column, float)
         try:
-            index, values = pd.factorize(column.astype("f4") if dtype == np.float16 else column)
+            index, values = pd.factorize(column)
         except (TypeError, NotImplementedError) as error:
             raise TypeError(
                 f"Column {name!r} holds values that cannot be labels ({error}). "
@@ -76,17 +83,17 @@ class Cells(NamedTuple):
     def tally(
         self, weights: np.ndarray | None, classes: np.ndarray | None, n_classes: int
     ) -> Tally:
-        present = np.count_nonzero(self.index >= 0)
-        if self.dtype in ("category", "ordered"):
-            counts = np.ones((len(self.values), n_classes))
+        present = int(np.count_nonzero(self.index >= 0))
+        values, size = self.values, len(self.values)
+        if self.dtype in ("category", "ordered"):  # every level is a state, used or not
+            counts: np.ndarray = np.broadcast_to(1.0, (size, n_classes))
         else:
             cells = (self.index.astype(np.int64) + 1) * n_classes
-            size = (len(self.values) + 1) * n_classes
-            counts = np.bincount(cells if classes is None else cells + classes, weights, size)
-            counts = counts.reshape(-1, n_classes)[1:]
-        used = counts.any(axis=1)
-        missing = present < len(self.index)
-        return Tally(self.values[used], counts[used], self.dtype, present, used.sum(), missing)
+            cells = cells if classes is None else cells + classes
+            counts = np.bincount(cells, weights, (size + 1) * n_classes).reshape(-1, n_classes)[1:]
+            used = counts.any(axis=1)
+            values, counts = values[used], counts[used]
+        return Tally(values, counts, self.dtype, present, len(values), present < len(self.index))
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +162,7 @@ class Column:
 
     def code(self, value: Any) -> int:
         if self.cuts is not None and is_number(value) and value == value:
-            return int(np.searchsorted(self.cuts, float(value)))
+            return bisect_left(self.cuts, float(value))
         return self.lookup.get(plain(value), UNSEEN)
 
     def encode(self, cells: Cells) -> tuple[np.ndarray, list[Any]]:
@@ -178,7 +185,8 @@ class Column:
             categories = pd.Index(values, tupleize_cols=False)
             return pd.Categorical(categories, categories, ordered=self.dtype == "ordered")
         series = pd.Series(values, dtype=self.dtype if self.labels else None)
-        return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+        in_numpy = isinstance(series.dtype, np.dtype) and series.dtype.kind not in "mM"
+        return series.to_numpy() if in_numpy else series.array
 
     def decode(self, codes: np.ndarray) -> Any:
         """The values of some codes, as an array of the type that the column had."""
@@ -228,9 +236,10 @@ def judge(
         elif tally.rows >= IDENTIFIER_ROWS and tally.distinct >= IDENTIFIER_SHARE * tally.rows:
             return None
     if tally.distinct > MAX_STATES:
+        unused = "Remove its unused categories, merge" if declared else "Merge"
         raise ValueError(
             f"Column {name!r} has {tally.distinct:,} distinct values, past the limit of "
-            f"{MAX_STATES:,} states in a column. Merge its rare values, bin it, or drop it."
+            f"{MAX_STATES:,} states in a column. {unused} its rare values, bin it, or drop it."
         )
     if declared:
         return Column(tuple(tally.values), tally.dtype)

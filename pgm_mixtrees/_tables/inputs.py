@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -24,8 +24,17 @@ def is_dask(X: Any) -> bool:
     return hasattr(X, "__dask_graph__") and hasattr(X, "map_partitions")
 
 
+def _as_small(part: np.ndarray) -> np.ndarray | None:
+    if part.dtype.kind != "f":
+        return part.astype(np.int8) if 0 <= np.bitwise_or.reduce(part, axis=None) < 128 else None
+    with np.errstate(invalid="ignore"):
+        cast = part.astype(np.int8)
+    gaps = np.isnan(part)
+    return cast | -gaps.view(np.int8) if (((cast == part) & (cast >= 0)) | gaps).all() else None
+
+
 class Small(NamedTuple):
-    """A whole table of numbers from 0 to 126, with -1 for NaN: the codes, or nearly."""
+    """A whole table of numbers from 0 to 127, with -1 for NaN: the codes, or nearly."""
 
     values: np.ndarray  # (columns, rows) int8
     low: np.ndarray
@@ -36,7 +45,7 @@ class Small(NamedTuple):
     def of(cls, array: np.ndarray) -> Small | None:
         if array.dtype.kind not in "biuf" or not array.size:
             return None
-        values, refused = np.empty(array.shape[::-1], np.int8), []
+        values, refused = np.empty(array.shape[::-1], np.int8), list[slice]()
 
         def convert(rows: slice) -> tuple[np.ndarray, np.ndarray] | None:
             part = array[rows]
@@ -44,15 +53,11 @@ class Small(NamedTuple):
                 return None
             if array.itemsize == 1:
                 transpose_into(array.view(np.int8), values, rows.start, rows.stop)
-            else:
-                with np.errstate(invalid="ignore"):
-                    cast = part.astype(np.int8)
-                gaps = np.isnan(part) if part.dtype.kind == "f" else False
-                if not (((cast == part) & (cast >= 0)) | gaps).all():
-                    refused.append(rows)
-                    return None
-                cast |= -np.asarray(gaps, np.int8)
+            elif (cast := _as_small(part)) is not None:
                 values[:, rows] = cast.T if cast.flags.f_contiguous else transposed(cast)
+            else:
+                refused.append(rows)
+                return None
             return values[:, rows].min(axis=1), values[:, rows].max(axis=1)
 
         ranges: list[Any] = list(thread_map(convert, spans(len(array), 2**22 // len(values))))
@@ -135,7 +140,7 @@ class FrameTable(Table):
         return Cells.of(self.names[j], series.to_numpy() if plain else series.array)
 
     def small(self) -> Small | None:
-        first, *others = self.data.dtypes.tolist()
+        first, *others = self.data.dtypes.tolist() or [None]
         if isinstance(first, np.dtype) and first.kind in "biuf" and all(first == t for t in others):
             return Small.of(self.data.to_numpy())
         return None
@@ -148,7 +153,9 @@ class FrameTable(Table):
         return FrameTable(self.data.iloc[:, others]), self.data.iloc[:, j]
 
     def _filled_series(self, j: int, rows: np.ndarray, values: Any) -> pd.Series:
-        series, values = self._series[j].copy(), pd.Series(values).tolist()
+        series, values = self._series[j].copy(), pd.Series(values, dtype=values.dtype).tolist()
+        if isinstance(series.dtype, pd.SparseDtype):  # it cannot be written to
+            series = series.sparse.to_dense()
         if isinstance(series.dtype, pd.CategoricalDtype):
             known = set(series.cat.categories)
             series = series.cat.add_categories([v for v in dict.fromkeys(values) if v not in known])
@@ -188,9 +195,12 @@ class PolarsTable(FrameTable):
         if series.dtype == self.polars.Enum:
             return series.to_pandas().cat.as_ordered()
         whole = series.dtype.is_integer() or series.dtype == self.polars.Boolean
+        if series.dtype == self.polars.Date or str(series.dtype).endswith("Int128"):
+            return pd.Series(series.to_list(), dtype=object)  # pandas has no such type
         if whole and series.null_count():
-            dtype = series.dtype
-            return pd.Series(series.to_list(), dtype=str(dtype).replace("Boolean", "boolean"))
+            dtype = str(series.dtype).replace("Boolean", "boolean")
+            gaps, values = series.is_null().to_numpy(), series.fill_null(strategy="zero").to_numpy()
+            return pd.Series(values, dtype=dtype).mask(gaps)
         return series.to_pandas()
 
     def filled(self, fills: Fills) -> Any:
@@ -198,6 +208,7 @@ class PolarsTable(FrameTable):
         for j, (rows, values) in fills.items():
             old, new = self.original.to_series(j), self._filled_series(j, rows, values)
             holds = new.dtype == self._series[j].dtype and old.dtype != self.polars.Null
+            holds = holds or old.dtype == self.polars.Categorical
             cells = new.astype(object).where(new.notna(), None).tolist()
             dtype = old.dtype if holds else None
             columns.append(self.polars.Series(old.name, cells, dtype, strict=False))
@@ -214,13 +225,6 @@ class SparseTable(Table):
             matrix.sum_duplicates()
             matrix.eliminate_zeros()
         super().__init__(matrix)
-
-    @property
-    def binary(self) -> bool:
-        return bool((self.data.data == 1).all())
-
-    def dense(self, rows: slice) -> Table:
-        return Table(self.data[rows].toarray())
 
     def filled(self, fills: Fills) -> Any:
         data = self.data.tocsc()
@@ -244,9 +248,20 @@ def as_table(X: Any) -> Table:
         return FrameTable(X)
     if "polars" in sys.modules and isinstance(X, sys.modules["polars"].DataFrame):
         return PolarsTable(X)
+    # An array made from these would lose the names. A DOK matrix is a Mapping too.
+    if (isinstance(X, Mapping) and not sparse.issparse(X)) or hasattr(X, "column_names"):
+        raise TypeError(
+            f"Expected a DataFrame or an array, got a {type(X).__name__}. Convert it with "
+            "pandas.DataFrame(X) or X.to_pandas()."
+        )
     if isinstance(X, np.ma.MaskedArray):
-        X = np.where(np.ma.getmaskarray(X), None, X.data.astype(object))
-    array = X if sparse.issparse(X) else np.asarray(X)
+        X = np.where(np.ma.getmaskarray(X), np.nan, X.data.astype(object))
+    try:
+        array = X if sparse.issparse(X) else np.asarray(X)
+    except ValueError as error:
+        raise ValueError(
+            "The rows differ in length. Give each a cell for every column, None if it is missing."
+        ) from error
     if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
         array = np.asarray(X, object)  # NumPy would turn the numbers among text into text
     if array.ndim != 2:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,7 +22,7 @@ class SchemaBuilder:
     _binned_unasked: list[Hashable] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        if isinstance(self.categorical, str) or not isinstance(self.categorical, Iterable):
+        if isinstance(self.categorical, str) or not isinstance(self.categorical, Collection):
             if self.categorical not in ("auto", "all"):
                 raise ValueError(
                     f"categorical must be 'auto', 'all' or a list of columns, got "

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -57,6 +57,20 @@ def report_unseen(unseen: Unseen, handle_unknown: str) -> None:
     warn(f"Labels not seen in fitting are treated as missing: {text}.")
 
 
+def _find(positions: dict[Any, int], key: Any) -> int | None:
+    try:
+        return positions.get(key)
+    except TypeError:  # not hashable
+        return None
+
+
+def _is_several(value: Any, known: dict[Any, int]) -> bool:
+    """Whether a value is a collection of labels or names. A known tuple is one of them."""
+    if isinstance(value, str | int | float | bytes) or getattr(value, "ndim", 1) == 0:
+        return False
+    return isinstance(value, Collection) and _find(known, value) is None
+
+
 @dataclass(frozen=True, eq=False)
 class Schema:
     names: list[Hashable]
@@ -83,9 +97,9 @@ class Schema:
         return Schema([*self.names, name], [*self.columns, column], [*self.inputs, name])
 
     def position(self, name: Hashable, role: str = "variable") -> int:
-        if isinstance(name, Hashable) and name in self.positions:
-            return self.positions[name]
-        if name in self.inputs:
+        if (j := _find(self.positions, name)) is not None:
+            return j
+        if _find(dict.fromkeys(self.ignored, 0), name) is not None:
             raise ValueError(
                 f"The {role} {name!r} was left out as an identifier. To use it, fit with "
                 f"categorical=[{name!r}]."
@@ -113,18 +127,25 @@ class Schema:
 
     def decode(self, codes: np.ndarray) -> pd.DataFrame:
         columns = {j: column.decode(codes[j]) for j, column in enumerate(self.columns)}
+        for j, values in columns.items():
+            if values.dtype == object:  # pandas would guess a type from the values drawn
+                columns[j] = pd.Series(values, dtype=object, copy=False)
         frame = pd.DataFrame(columns, copy=False)
         frame.columns = pd.Index(self.names, tupleize_cols=False)
         return frame
 
     def _state(self, j: int, value: Any) -> int:
         column = self.columns[j]
-        code = column.code(value) if isinstance(value, Hashable) else UNSEEN
+        try:
+            code = column.code(value)
+        except TypeError:  # not hashable
+            code = UNSEEN
         if code == UNSEEN:
             numbers = "" if column.cuts is None else ", or any number"
+            gap = " Leave an unobserved variable out of the evidence." * (pd.isna(value) is True)
             raise ValueError(
                 f"{plain(value)!r} is not a state of {self.names[j]!r}. Its states are "
-                f"{listed(column.labels, 30) or 'none, as it had no values'}{numbers}."
+                f"{listed(column.labels, 30) or 'none, as it had no values'}{numbers}.{gap}"
             )
         return code
 
@@ -135,10 +156,7 @@ class Schema:
         row, soft, starts = np.full(len(self.names), MISSING), None, starts_of(self.arities)
         for name, value in () if evidence is None else evidence.items():
             j = self.position(name)
-            several = isinstance(value, set | frozenset | list | range | np.ndarray) or (
-                isinstance(value, tuple) and value not in self.columns[j].lookup
-            )
-            if not several:
+            if not _is_several(value, self.columns[j].lookup):
                 row[j] = self._state(j, value)
                 continue
             if not len(value):
@@ -150,9 +168,8 @@ class Schema:
 
     def asked(self, variables: Any, evidence: Evidence) -> list[int]:
         """The positions of the variables of a query. One name may stand for a list of it."""
-        one = isinstance(variables, str) or not isinstance(variables, Iterable)
-        one = one or (isinstance(variables, tuple) and variables in self.positions)
-        asked = [self.position(name) for name in ([variables] if one else variables)]
+        several = _is_several(variables, self.positions) or isinstance(variables, Iterator)
+        asked = [self.position(name) for name in (variables if several else [variables])]
         if not asked or len(set(asked)) < len(asked):
             raise ValueError(f"Ask for at least one variable, and each once; got {variables!r}.")
         observed = [self.names[j] for j in asked if evidence.row[j] >= 0]

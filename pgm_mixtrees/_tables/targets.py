@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
+from .._core.limits import MAX_WEIGHT
 from .._wording import warn
 from .columns import MAX_WHOLE_NUMBERS, Cells, Column, Tally, has_fractions, judge, objects
 
@@ -35,13 +36,14 @@ def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
             f"sample_weight is {kind} at row {bad[0]} ({weights[bad[0]]}). "
             "Weights must be finite and at least 0."
         )
+    if weights.max(initial=0.0) > MAX_WEIGHT:
+        raise ValueError(f"sample_weight is past the limit of {MAX_WEIGHT:g}. Scale it down.")
     return weights
 
 
 def name_of(y: Any) -> Hashable:
     """The name that `y` carries, if any."""
-    names = getattr(y, "columns", None)
-    name = getattr(y, "name", None) if names is None else names[0]
+    name = y.columns[0] if hasattr(type(y), "columns") else getattr(y, "name", None)
     return None if name == "" else name
 
 
@@ -57,8 +59,8 @@ def read_classes(y: Any, n_rows: int) -> Cells:
         values = values[:, 0]
     if values.shape != (n_rows,):
         raise ValueError(
-            f"y has shape {values.shape}, but X has {n_rows} rows: inconsistent numbers of samples. "
-            "y should be a 1d array with one class for each row."
+            f"y has shape {values.shape}, but X has {n_rows} rows: inconsistent numbers of "
+            "samples. y should be a 1d array with one class for each row."
         )
     cells = Cells.of("y", values)
     absent = cells.index < 0
@@ -66,8 +68,8 @@ def read_classes(y: Any, n_rows: int) -> Cells:
         absent |= np.append(np.isinf(cells.values), False)[cells.index]
     if absent.any():
         raise ValueError(
-            f"The class label is missing (NaN, None or infinite) in {absent.sum()} row(s), first at "
-            f"position {absent.argmax()}. Label those rows, or drop them."
+            f"The class label is missing (NaN, None or infinite) in {absent.sum()} row(s), first "
+            f"at position {absent.argmax()}. Label those rows, or drop them."
         )
     return cells
 

@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 from sklearn.base import ClassifierMixin
 
 from ..._core.model import log
-from ..._tables.inputs import Table, as_table
+from ..._tables.inputs import Table, as_table, is_dask
 from ..._tables.targets import read_classes, read_weights
 from ..._wording import listed
 from ..base import Estimator, rowwise, warn_of_impossible_rows
@@ -22,6 +22,22 @@ def _log_odds(joint: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     own = np.arange(joint.shape[1]) == chosen[:, None]
     with np.errstate(divide="ignore", invalid="ignore"):
         return joint[own] - logsumexp(np.where(own, -np.inf, joint), axis=1)
+
+
+def _numbers(values: Any, labels: list[Any]) -> np.ndarray:
+    """Numbers by class, in the order of `labels`. If they cannot be read as such, none."""
+    try:
+        if isinstance(values, Mapping):
+            return _numbers([values[label] for label in labels] * (len(values) == len(labels)), [])
+        if isinstance(values, pd.Series | pd.DataFrame):
+            for axis, index in enumerate(values.axes):
+                if set(index) == set(labels):
+                    values = values.take([index.tolist().index(x) for x in labels], axis=axis)
+                elif not isinstance(index, pd.RangeIndex):  # labelled, but not by these classes
+                    return np.zeros(0)
+        return np.array(values, np.float64)
+    except (KeyError, TypeError, ValueError):
+        return np.zeros(0)
 
 
 class Classifier(ClassifierMixin, Estimator):
@@ -52,11 +68,7 @@ class Classifier(ClassifierMixin, Estimator):
         priors, labels = self.priors, classes.tolist()
         if priors is None:
             return masses / masses.sum()
-        if isinstance(priors, pd.Series) and set(priors.index) == set(labels):
-            priors = priors.to_dict()
-        if isinstance(priors, Mapping):
-            priors = [priors[label] for label in labels] if set(priors) == set(labels) else []
-        priors = np.array(priors, np.float64)
+        priors = _numbers(priors, labels)
         if priors.shape != masses.shape or not (priors >= 0).all() or abs(priors.sum() - 1) > 1e-6:
             raise ValueError(
                 f"priors must give a probability to each of the classes {listed(labels)}, and sum "
@@ -68,13 +80,11 @@ class Classifier(ClassifierMixin, Estimator):
         costs, labels = self.cost_matrix, classes.tolist()
         if costs is None:
             return None
-        if isinstance(costs, pd.DataFrame) and set(costs.index) == set(costs) == set(labels):
-            costs = costs.reindex(index=labels, columns=labels)
-        costs = np.array(costs, np.float64)
+        costs = _numbers(costs, labels)
         if costs.shape != (len(labels),) * 2 or not np.isfinite(costs).all():
             raise ValueError(
-                f"cost_matrix must hold finite numbers, with a row (true) and a column (predicted) "
-                f"for each of the classes {listed(labels)}; got shape {costs.shape}."
+                "cost_matrix must hold finite numbers, with a row (true) and a column (predicted) "
+                f"for each of the classes {listed(labels)}; got {self.cost_matrix!r}."
             )
         return costs
 
@@ -164,9 +174,16 @@ class Classifier(ClassifierMixin, Estimator):
         -------
         float
         """
+        self._check_fitted()
+        if is_dask(X):
+            from ..._tables.partitions import mean_score
+
+            return mean_score(self.score, X, y, sample_weight)
         # scikit-learn's accuracy_score refuses labels such as dates, tuples or mixed types.
         predicted = np.asarray(self.predict(X))
         truth = read_classes(y, len(predicted))
+        if not len(predicted):
+            raise ValueError("The table is empty: it has no rows. At least one row is needed.")
         right = truth.values.astype(object)[truth.index] == predicted.astype(object)
         return float(np.average(right, weights=read_weights(sample_weight, len(right))))
 

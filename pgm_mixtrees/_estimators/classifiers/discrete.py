@@ -99,13 +99,20 @@ class DiscreteClassifier(Classifier, Queryable):
 
     @property
     def _variables(self) -> Schema:
-        _networks.check_free(self._fitted_schema, self._class_name, "class_node")
-        return self._cached("all", lambda: self._schema.with_column(self._class_name, self._target))
+        def build() -> Schema:
+            _networks.check_free(self._schema, self._class_name, "class_node")
+            return self._schema.with_column(self._class_name, self._target)
+
+        return self._cached("all", build)
+
+    def _arities(self) -> list[int]:
+        return [*super()._arities(), len(self.classes_)]
 
     def _block_joint(self, block: Block) -> np.ndarray:
-        possible = np.flatnonzero(self.priors_)
+        possible = np.flatnonzero(self.priors_).tolist()
         given = self._cached("given", lambda: [given_class(self._mixture, c) for c in possible])
-        joint = np.full((block.n_rows, len(self.priors_)), -np.inf)
+        # Class by class in memory, since NumPy is slow to reduce over many short lines.
+        joint = np.full((block.n_rows, len(self.priors_)), -np.inf, order="F")
         for c, mixture in zip(possible, given):
             joint[:, c] = row_scores(mixture, block)
         return joint + log(self.priors_)
