@@ -1,0 +1,81 @@
+"""Write a model file of each kind, and its answers, for later releases to be tested on.
+
+Run it once for each new version of the format. The files of older versions stay as they are.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import pgm_mixtrees as pm
+from pgm_mixtrees._storage import VERSION
+
+
+def rows():
+    """Labels that text formats lose, numbers to bin, and gaps. It draws no random numbers."""
+    i = np.arange(60)
+    return pd.DataFrame(
+        {
+            "text": np.array(["1,000", "café", "是", None], object)[i * i % 7 % 4],
+            "blood": np.array(["A+", "A-"])[i // 5 % 2],
+            "size": pd.Categorical.from_codes(i % 3 // 2 * 2, ["<5", "5", ">5"], ordered=True),
+            7: i % 3 * 10,
+            "flag": i * i % 7 < 2,
+            "petal length (cm)": np.where(i % 11, i % 3 + i / 64, np.nan),
+        }
+    )
+
+
+def inputs(kind):
+    if kind == "DigitFeatures":
+        return (np.arange(2 * 12 * 12).reshape(2, 12, 12) ** 2 % 11 < 4).astype(float)
+    return rows()[[7, "petal length (cm)"]] if kind == "GaussianClassifier" else rows()
+
+
+def answers(model):
+    """What a model says, in a form that JSON keeps."""
+    X = inputs(type(model).__name__)
+    found = {"states": repr(getattr(model, "state_names_", None))}
+    if hasattr(model, "transform"):
+        return found | {"numbers": np.asarray(model.transform(X), float).tolist()}
+    if hasattr(model, "dag_"):
+        found["edges"] = repr(list(model.dag_.edges))
+        return found | {"numbers": model.mutual_information_.to_numpy().tolist()}
+    score = getattr(model, "predict_joint_log_proba", None) or model.score_samples
+    found["predicted"] = repr(model.predict(X[:12]).tolist())
+    return found | {"numbers": score(X[:12]).tolist()}
+
+
+def estimators():
+    return [
+        pm.ChowLiuStructure(7, required_edges=[("text", "blood")]),
+        pm.TANStructure("kind"),
+        pm.ChowLiuTree(edge_penalty="aic"),
+        pm.TreeMixture(2, shared_structure=True, random_state=0),
+        pm.TreeMixtureCV(n_components=[1, 2], effort=0.02, random_state=0),
+        pm.NaiveBayesClassifier(alpha=1, priors={"no": 0.3, "yes": 0.7}),
+        pm.TANClassifier(cost_matrix=np.array([[0, 1], [5, 0]])),
+        pm.SPODEClassifier(),
+        pm.AODEClassifier(),
+        pm.MultinetClassifier(2, random_state=0),
+        pm.TreeMixtureClassifier(2, random_state=0),
+        pm.GaussianClassifier("tree"),
+        pm.DigitFeatures(),
+    ]
+
+
+def fitted(model):
+    X = inputs(type(model).__name__)
+    i = np.arange(len(X))
+    return model.fit(X, pd.Series(np.where((i % 3 == 0) ^ (i % 13 == 0), "yes", "no"), name="kind"))
+
+
+if __name__ == "__main__":
+    folder = Path(__file__).parent / f"format-{VERSION}"
+    folder.mkdir(exist_ok=True)
+    for model in map(fitted, estimators()):
+        path = folder / f"{type(model).__name__}.mixtrees"
+        model.save(path)
+        path.with_suffix(".json").write_text(json.dumps(answers(model)) + "\n")

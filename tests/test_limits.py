@@ -1,0 +1,78 @@
+"""Past a limit comes an error, before the memory that it guards is asked for."""
+
+import tracemalloc
+from contextlib import contextmanager
+
+import numpy as np
+import pandas as pd
+import pytest
+from oracles import ESTIMATORS, dependent, fit
+from scipy import sparse
+
+from pgm_mixtrees import ChowLiuStructure
+
+
+@contextmanager
+def refused(message):
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match=message):
+            yield
+        assert tracemalloc.get_traced_memory()[1] < 50e6
+    finally:
+        tracemalloc.stop()
+
+
+def wide(n_columns, n_states):
+    return pd.DataFrame(dict.fromkeys(range(n_columns), pd.Categorical(range(n_states))))
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_states_in_a_column(name):
+    X = pd.DataFrame({"a": 0, "city": [f"c{i % 4097}" for i in range(10_000)]})
+    with refused("'city' has 4,097 distinct values.*limit of 4,096.*Merge"):
+        fit(name, X)
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_a_thousand_states_are_allowed(name):
+    X = pd.DataFrame({"city": [f"c{i % 1000}" for i in range(2000)], "a": [0, 1] * 1000})
+    assert len(fit(name, X).state_names_["city"]) == 1000
+
+
+@pytest.mark.parametrize("name", [name for name in ESTIMATORS if name != "NaiveBayesClassifier"])
+def test_total_states(name):
+    X = wide(40, 500)
+    with refused("20,00. states in total.*limit.*Drop columns"):
+        fit(name, X)
+
+
+def test_naive_bayes_counts_no_pairs_and_has_no_such_limit():
+    X = wide(40, 500)
+    assert fit("NaiveBayesClassifier", X).score(X, np.arange(500) % 2) == 1
+
+
+@pytest.mark.parametrize("name", ["SPODEClassifier", "AODEClassifier"])
+def test_the_tables_of_all_pairs(name):
+    X = wide(20, 500)
+    with refused("past the limit.*TANClassifier"):
+        fit(name, X)
+
+
+@pytest.mark.parametrize("name", ["TANStructure", "TANClassifier"])
+def test_tables_for_many_classes(name):
+    X = wide(2, 2000)
+    with refused("may need.*past the limit"):
+        fit(name, X, np.arange(2000))
+
+
+@pytest.mark.parametrize("name", ["TreeMixture"])
+def test_components(name):
+    with refused("past the limit.*fewer components"):
+        fit(name, dependent(20), n_components=10**12)
+
+
+def test_the_square_table_of_information():
+    model = ChowLiuStructure().fit(sparse.eye_array(5001, format="csr"))
+    with refused("limited to 5,000 columns.*dag_"):
+        _ = model.mutual_information_
