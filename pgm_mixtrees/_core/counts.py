@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._kernels.information import binary_gains, family_tables, pair_gains
+from .._kernels.information import binary_gains, family_tables, pair_gains, restored_information
 from .edges import EdgeRule, Gains
 from .limits import MAX_INDICATORS
 from .messages import family_probabilities
@@ -76,6 +76,7 @@ class PairCounts:
     layout: Layout
     totals: np.ndarray  # (K,)
     pairs: np.ndarray  # (K, layout.n_pairs)
+    restore: bool = False  # whether a row that holds only one cell of a pair bears on its gain
 
     @classmethod
     def of_tree(cls, tree: Mixture, layout: Layout) -> PairCounts:
@@ -114,14 +115,17 @@ class PairCounts:
             return Gains(values, self.totals + imaginary, None)
         support = np.zeros_like(values)
         pair_gains(self.pairs, self.totals, *layout.arrays, imaginary, values, support)
+        for k in range(len(values) if self.restore else 0):
+            restored_information(self.pairs[k], self.totals[k], *layout.arrays, values[k])
+            values[k] *= support[k]
         return Gains(values, self.totals + imaginary, None if layout.complete else support)
 
     def best_parents(self, rule: EdgeRule, imaginary: float) -> np.ndarray:
         """(K, d): the best forest of each component."""
 
         def solve(some: slice) -> np.ndarray:
-            gains = PairCounts(self.layout, self.totals[some], self.pairs[some]).gains(imaginary)
-            return rule.best_parents(gains, self.layout.arities)
+            own = replace(self, totals=self.totals[some], pairs=self.pairs[some])
+            return rule.best_parents(own.gains(imaginary), self.layout.arities)
 
         # Few enough at a time to stay in the cache, and enough to be worth a thread.
         size = min(-(-len(self.totals) // thread_count()), 200_000 // self.layout.n_pairs)

@@ -10,7 +10,7 @@ tables. New edges are only a proposal, which `climb` keeps if the objective does
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -22,14 +22,16 @@ from .edges import EdgeRule
 from .model import Forests, Mixture
 from .rows import Parts, Rows, Weighted, by_class, posterior, weigh
 
-PATIENCE = 4  # iterations without a better validation score
+PATIENCE = 3  # iterations without a better validation score, and one more for every 4 done
 TRIAL_STEPS = 2  # exact steps that a proposal gets in which to catch up
 
 
-def expect(model: Mixture, block: Block) -> Weighted:
-    """The E step."""
-    scores, responsibilities = posterior(block.scores(model), model.weights)
-    return weigh(block, responsibilities, scores)
+def expect(model: Mixture, block: Block, temperature: float = 1.0) -> Weighted:
+    """The E step. A `temperature` above 1 spreads each row over more components."""
+    scores = block.scores(model)
+    scores /= temperature
+    scores, responsibilities = posterior(scores, model.weights)
+    return weigh(block, responsibilities, scores * temperature)
 
 
 def _expect_known(owners: np.ndarray, model: Mixture, block: Block) -> Weighted:
@@ -60,6 +62,7 @@ class Problem:
     rows: Rows
     prior: Any  # gives `families(forests)`
     rule: EdgeRule = field(default_factory=EdgeRule)
+    temperature: float = 1.0
     relearn: bool = True  # False keeps the edges as they are
     owners: np.ndarray | None = None  # each component's class, if it is not hidden
 
@@ -72,7 +75,9 @@ class Problem:
         rows, forests = self.rows, model.forests
         rule = self.rule if self.relearn and relearn and not last else None
         refit = not last and (rule is None or not rows.complete)
-        assign = expect if self.owners is None else partial(_expect_known, self.owners)
+        assign: Any = partial(expect, temperature=self.temperature)
+        if self.owners is not None:
+            assign = partial(_expect_known, self.owners)
         weighted = rows.parts.map(partial(assign, model))
         count = rule and partial(count_pairs, rows.layout, batches(rows, len(model))[0])
         log_likelihood, masses, expected, pairs = weighted.sum(
@@ -118,6 +123,8 @@ class Run:
     history: list[float] = field(default_factory=list)
     converged: bool = False
     validation: float = -np.inf
+    pause: int = 0  # after a failed proposal, the edges are left alone for so many steps,
+    wait: int = 0  # of which so many are left
 
 
 def climb(
@@ -129,25 +136,24 @@ def climb(
     callback: Callable[[Run], None] | None = None,
 ) -> Run:
     """Iterate until the objective gains less than `tol`, or the validation score stops rising."""
-    best, history = run, list(run.history)
-    step = problem.step(run.model)
-    pause = wait = 0  # after a failed proposal, leave the edges alone for a while
+    best, history, pause, wait = run, list(run.history), run.pause, run.wait
+    step = problem.step(run.model, not wait)
     while len(history) < max_iter:
         last, floor, proposed = len(history) + 1 == max_iter, step.objective, step.fallback
-        model, step = step.model, problem.step(step.model, wait <= 0, last and not proposed)
+        wait = max(wait - 1, 0)
+        model, step = step.model, problem.step(step.model, not wait, last and not proposed)
         if proposed is not None and step.objective < floor + tol:
             model, step = _try_longer(problem, model, floor + tol, proposed)
             wait = pause = 2 * pause + 1
-        wait -= 1
         settled = bool(history) and step.objective - floor < tol
         history.append(step.objective)
-        current = Run(model, list(history), settled, validate(model) if validate else -np.inf)
-        if current.validation >= best.validation or not best.history:
-            best = current
+        score = validate(model) if validate else -np.inf
+        if score >= best.validation or not best.history:
+            best = Run(model, list(history), settled, score, pause, wait)
         if callback:
             callback(best)
-        if settled or len(history) - len(best.history) >= PATIENCE:
-            return Run(best.model, best.history, True, best.validation)
+        if settled or len(history) - len(best.history) >= PATIENCE + len(best.history) // 4:
+            return replace(best, converged=True)
     return best
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -16,9 +17,9 @@ from .em import Problem, Run, climb, expect
 from .model import Forests, Mixture
 from .rows import Parts, Rows, Weighted, whole
 
-STARTS = ("merge", "independent", "random")
-INDEPENDENT_STEPS = 20
-MERGE_STEPS = 12
+# The temperature of each step of each start. Warm steps free the rows that were claimed by chance.
+_WARM_UPS = {"merge": (1.0,) * 3 + (1.4,) * 7, "independent": (1.0,) * 8, "random": ()}
+STARTS = tuple(_WARM_UPS)
 TABLE_STEPS, TABLE_TOLERANCE = 1000, 1e-10  # for EM on the tables of fixed edges
 
 
@@ -30,14 +31,27 @@ def fit_tree(
 ) -> Run:
     """The Chow-Liu tree: in closed form, or by EM on its tables if cells are missing."""
     weighted = problem.rows.parts.map(whole)
-    tree = problem.trees_of(weighted, np.ones(1))
     if not problem.rows.complete:
-        return climb(replace(problem, relearn=False), Run(tree), max_iter, tol, callback=callback)
+        problem = replace(problem, relearn=False)
+        return climb(problem, Run(_better_guess(problem, weighted)), max_iter, tol, None, callback)
+    tree = problem.trees_of(weighted, np.ones(1))
     if not problem.prior.uniform:  # only a direct count tells an empty cell from a very light one
         counts = weighted.sum(lambda own: own.block.families(tree, own.weights))
         counts += problem.prior.families(tree.forests)
         tree = Mixture.from_counts(tree.forests, tree.weights, counts)
     return Run(tree, converged=True)
+
+
+def _better_guess(problem: Problem, weighted: Parts) -> Mixture:
+    """Of the trees from two estimates of each pair's information, the one that explains more."""
+    counts = weighted.sum(partial(count_pairs, problem.rows.layout, slice(None)))
+    trees = [
+        problem.trees_of(weighted, np.ones(1), first_batch=own)
+        for own in (replace(copy.deepcopy(counts), restore=True), counts)
+    ]
+    if (trees[0].forests.parents == trees[1].forests.parents).all():
+        return trees[0]
+    return max(trees, key=lambda tree: climb(problem, Run(tree), 6, 1e-5).history[-1])
 
 
 def _states(arities: np.ndarray, complete: bool, weighted: Weighted) -> np.ndarray:
@@ -73,13 +87,6 @@ def _scattered(rows: Rows, count: int, rng: np.random.Generator) -> Mixture:
     return Mixture.from_counts(forests, np.ones(count), np.tile(marginals, count) * noise)
 
 
-def _iterate(problem: Problem, model: Mixture, steps: int, tick: Callable[[], None]) -> Mixture:
-    for _ in range(steps):
-        model = problem.step(model).model
-        tick()
-    return model
-
-
 def _overlap(weighted: Weighted) -> tuple[np.ndarray, np.ndarray]:
     block, weights, _ = weighted
     shares = weights if block.weights is None else weights / block.weights
@@ -113,6 +120,11 @@ def _merged(problem: Problem, model: Mixture, count: int) -> Mixture:
     return problem.trees_of(parts.map(partial(_regroup, groups, model)), groups @ masses)
 
 
+def start_steps(start: str) -> float:
+    """About how many iterations of EM a start costs."""
+    return len(_WARM_UPS[start]) * (2.4 if start == "merge" else 0.6)
+
+
 def start_model(
     problem: Problem,
     count: int,
@@ -121,13 +133,11 @@ def start_model(
     tick: Callable[[], None] = lambda: None,
 ) -> Mixture:
     """A random model to start EM from. It does not depend on how the rows are split into blocks."""
-    if start == "merge" and count > 1:
-        model = _scattered(problem.rows, 2 * count, rng)
-        return _merged(problem, _iterate(problem, model, MERGE_STEPS, tick), count)
-    model = _scattered(problem.rows, count, rng)
+    merge = start == "merge" and count > 1
+    model = _scattered(problem.rows, max(2 * count, 8) if merge else count, rng)
     if start == "independent":
-        smoothed = replace(problem.prior, uniform=problem.prior.uniform or 0.1)
-        return _iterate(
-            replace(problem, prior=smoothed, relearn=False), model, INDEPENDENT_STEPS, tick
-        )
-    return model
+        problem = Problem(problem.rows, Prior(1.0), relearn=False)
+    for temperature in _WARM_UPS[start] if count > 1 else ():
+        model = replace(problem, temperature=temperature).step(model).model
+        tick()
+    return _merged(problem, model, count) if merge else model

@@ -106,10 +106,14 @@ def posterior(scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.n
 
 def row_scores(mixture: Mixture, block: Block) -> np.ndarray:
     """The log-probability of each row."""
-    scores = block.scores(mixture)
     if len(mixture) == 1:
-        return scores[0] + log(mixture.weights)
-    return posterior(scores, mixture.weights)[0]
+        return block.scores(mixture)[0] + log(mixture.weights)
+    at_once = max(64, 2**21 // max(block.n_rows, 1))
+    if len(mixture) <= at_once:
+        return posterior(block.scores(mixture), mixture.weights)[0]
+    live = np.flatnonzero(mixture.weights)
+    parts = (mixture.select(live[some]) for some in spans(len(live), at_once))
+    return reduce(np.logaddexp, (row_scores(part, block) for part in parts))
 
 
 def _total_score(mixture: Mixture, block: Block) -> float:
@@ -156,7 +160,7 @@ class Rows:
 
     def compacted(self) -> Rows:
         """The same distribution in full blocks, with equal rows as one. For small tables only."""
-        if not isinstance(self.parts, MemoryParts) or not self.parts.items[0].keep:
+        if self.sparse or not isinstance(self.parts, MemoryParts) or not self.parts.items[0].keep:
             return self
         blocks, d = self.parts.items, len(self.arities)
         rows = np.concatenate([block.codes.T for block in blocks])

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import joblib
 import numpy as np
 
+from .costs import cheap_restarts
 from .em import Problem, Run, climb
-from .fitting import fit_tree, start_model
+from .fitting import TABLE_TOLERANCE, fit_tree, start_model
 from .model import Mixture
 from .threads import thread_count, threads
 
@@ -65,7 +66,7 @@ class Plan:
     start: str | Mixture
     max_iter: int
     tol: float
-    n_init: int = 1
+    n_init: int | None = 1  # None: as many as are cheap
     n_ensemble: int = 1
 
 
@@ -78,6 +79,9 @@ def fit_runs(
     resumed: Mapping[int, Run] | None = None,
 ) -> list[Run]:
     """The best of `n_init` runs, `n_ensemble` times. Runs in `resumed` go on where they were."""
+    single, tol = plan.n_components == 1 and isinstance(plan.start, str), plan.tol
+    if single:  # as `fit_tree` does it, also when resumed
+        problem, tol, validate = replace(problem, relearn=False), min(tol, TABLE_TOLERANCE), None
 
     def fit(number: int) -> Run:
         def tick(run: Run) -> None:
@@ -87,20 +91,23 @@ def fit_runs(
             run = resumed[number]
         elif isinstance(plan.start, Mixture):
             run = Run(plan.start)
-        elif plan.n_components == 1:
-            run = fit_tree(problem, plan.max_iter, min(plan.tol, 1e-10), tick)
+        elif single:
+            run = fit_tree(problem, plan.max_iter, tol, tick)
             history = run.history or [problem.step(run.model, last=True).objective]
             run = Run(run.model, history, run.converged)
         else:
             rng = np.random.default_rng([seed, number])
             run = Run(start_model(problem, plan.n_components, plan.start, rng, monitor.tick))
         if not run.converged and len(run.history) < plan.max_iter:
-            run = climb(problem, run, plan.max_iter, plan.tol, validate, tick)
+            run = climb(problem, run, plan.max_iter, tol, validate, tick)
         tick(run)
         return run
 
     random = isinstance(plan.start, str) and plan.n_components > 1
-    n_init, n_ensemble = (plan.n_init, plan.n_ensemble) if random else (1, 1)
+    n_init = plan.n_init or (
+        1 if plan.n_ensemble > 1 else cheap_restarts(problem.rows, plan.n_components)
+    )
+    n_init, n_ensemble = (n_init, plan.n_ensemble) if random else (1, 1)
     runs = monitor.in_parallel(fit, range(n_init * n_ensemble))
     return [
         max(runs[first : first + n_init], key=lambda run: (run.validation, run.history[-1]))

@@ -1,30 +1,187 @@
-"""Choosing a mixture's size, priors and start on held-out rows."""
+"""Choosing a mixture's size, priors, temperature and start on held-out rows.
+
+The search changes one setting at a time, for as long as that helps and its budget lasts. It lets
+the size grow in stages, so that the other settings are mostly tuned on small, cheap models.
+"""
 
 from __future__ import annotations
 
+import math
 import zlib
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from . import costs
 from .blocks import Block
-from .chow_liu import Prior
+from .candidates import Fitter, Settings
 from .edges import EdgeRule
-from .em import Problem, Run, climb
-from .fitting import fit_tree, start_model, whole_data_pairs
+from .em import Run
+from .fitting import STARTS, start_steps
 from .model import Mixture
 from .rows import Rows
 from .runs import Monitor
 
+GRIDS = {
+    "shrinkage": (0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0),
+    "temperature": (1.0, 1.4, 2.0, 3.0, 5.0),
+    "equivalent_sample_size": (0.02, 0.1, 0.5, 3.0, 20.0),
+}
+# The share of the budget that one larger candidate may cost, and the share that must be left after.
+STAGES = ((1 / 80, 0.8), (1 / 12, 0.45), (1 / 4, 0.0), (1.0, 0.0))
+BUDGET = 20e9  # in the units of `costs`
+LEAST_STEPS = 2500  # a large table's budget instead, in iterations of one tree
+MAX_TREES, MAX_POOLED_TREES, MAX_RUNS = 512, 2048, 32
+NATS_PER_DOUBLING = 1.5  # what twice the trees must gain, on all held-out rows together
 
-class Settings(NamedTuple):
-    n_components: int
-    shrinkage: float
-    equivalent_sample_size: float
-    init: str
+
+@dataclass(frozen=True)
+class Goal:
+    """What is asked of a search."""
+
+    sizes: Sequence[int] | None = None
+    n_ensemble: int | None = 1  # runs to pool; None is as many as the budget allows
+    effort: float = 1.0
+    judge: Callable[[Rows, Mixture], float] = Rows.mean_score
+    first: Settings = Settings(2, shrinkage=10.0, temperature=1.4)
+    max_iter: int = 100
+    tol: float = 1e-3
+    stop_early: bool = True  # when the held-out score stops rising
+
+
+class Trial(NamedTuple):
+    n_iter: int
+    validation_score: float
+    criterion: float
+
+
+def pooled(runs: list[Run]) -> Mixture:
+    return Mixture.pool([run.model for run in runs])
+
+
+class Search:
+    def __init__(self, fitter: Fitter, held: Rows, goal: Goal, unit: float) -> None:
+        self.fitter, self.goal, self.unit, self.n_held = fitter, goal, unit, held.n_rows
+        self.score = partial(goal.judge, held)
+        self.validate = self.score if goal.stop_early else None
+        self.copies = 1 if goal.n_ensemble == 1 else 2  # runs for each candidate
+        self.left = self.budget = goal.effort * max(BUDGET, LEAST_STEPS * unit)
+        self.tried: dict[Settings, Trial] = {}
+        self.runs: dict[Settings, list[Run]] = {}  # of the single trees, and of `current`
+        self.current = goal.first  # the best mixture so far
+
+    def cost(self, settings: Settings, n_iter: int | None = None, number: int = 0) -> float:
+        """Of one run; by default, one as long as those of the current best."""
+        if n_iter is None:
+            n_iter = self.tried[self.current].n_iter if self.current in self.tried else 10
+        steps = 1.25 * n_iter + 4 if self.goal.stop_early else n_iter
+        if (settings.n_components, settings.init, number) not in self.fitter.starts:
+            steps += start_steps(settings.init)
+        return steps * (settings.n_components * self.unit + costs.PER_STEP)
+
+    def fit(self, settings: Settings, numbers: range) -> list[Run]:
+        per_step = (settings.n_components * self.unit + costs.PER_STEP) * len(numbers)
+        max_iter = int(min(max(self.left / per_step, 30), self.goal.max_iter))
+        paid = sum(self.cost(settings, 0, number) for number in numbers)
+        task = partial(self.fitter.fit, settings, max_iter, self.validate)
+        runs = self.fitter.monitor.in_parallel(task, numbers)
+        self.left -= paid + sum(
+            self.cost(settings, len(run.history), numbers[0]) - self.cost(settings, 0, numbers[0])
+            for run in runs
+        )
+        return runs
+
+    def _judge(self, settings: Settings, runs: list[Run]) -> Trial:
+        score = criterion = self.score(pooled(runs))
+        if len(runs) > 1:  # the whole pool gains about as much again as its second run did
+            criterion += score - float(np.mean([self.score(run.model) for run in runs]))
+        criterion -= NATS_PER_DOUBLING * math.log2(settings.n_components) / self.n_held
+        return Trial(max(len(run.history) for run in runs), score, criterion)
+
+    def _move(self, limit: float, **changes: Any) -> bool:
+        """Try a change, if it costs no more than `limit`. Keep it if it is better."""
+        settings = self.current._replace(**changes)
+        if settings in self.tried or self.copies * self.cost(settings) > limit:
+            return False
+        runs = self.fit(settings, range(self.copies))
+        standing = self.tried.get(self.current)
+        self.tried[settings] = trial = self._judge(settings, runs)
+        if standing and trial.criterion <= standing.criterion:
+            return False
+        self.runs.pop(self.current, None)
+        self.current, self.runs[settings] = settings, runs
+        return True
+
+    def _beside(self, name: str, step: int) -> float:
+        grid = GRIDS[name]
+        return grid[min(max(grid.index(getattr(self.current, name)) + step, 0), len(grid) - 1)]
+
+    def _tune(self, reserve: float) -> None:
+        for name in GRIDS:
+            for step in 1, -1:
+                before = self.current
+                while self._move(self.left - reserve, **{name: self._beside(name, step)}):
+                    pass
+                if self.current != before:
+                    break
+        for init in STARTS:  # another start may take far more iterations than this one
+            if self.copies * self.cost(self.current._replace(init=init), 40) < self.left / 12:
+                self._move(self.left, init=init)
+
+    def _grow(self, share: float) -> None:
+        """Double the size while that helps, perhaps with more shrinkage, or else redouble it."""
+        while True:
+            size, more = self.current.n_components, self._beside("shrinkage", 1)
+            moves: list[dict[str, Any]] = [
+                {"n_components": 2 * size},
+                {"n_components": 2 * size, "shrinkage": more},
+                {"n_components": 4 * size},
+            ]
+            limit = min(share * self.budget, self.left)
+            most = min(MAX_TREES, self.fitter.rows.total)
+            if not any(self._move(limit, **own) for own in moves if own["n_components"] <= most):
+                return
+
+    def _single_trees(self) -> None:
+        for size in GRIDS["equivalent_sample_size"][1:4]:
+            settings = Settings(1, equivalent_sample_size=size)
+            self.runs[settings] = self.fit(settings, range(1))
+            self.tried[settings] = self._judge(settings, self.runs[settings])
+
+    def run(self) -> Settings:
+        """Search, and return the best settings."""
+        sizes = self.goal.sizes
+        if sizes is None or 1 in sizes:
+            self._single_trees()
+        for share, reserve in STAGES if sizes is None else ():
+            self._move(math.inf)
+            self._grow(share)
+            self._tune(reserve * self.budget)
+        while sizes is None:  # the sizes between the doublings, and the smaller ones again
+            size = self.current.n_components
+            near = (size // 2, size * 3 // 4, size + 1 if size < 8 else size * 3 // 2)
+            if not any(self._move(self.left, n_components=own) for own in near if 1 < own <= MAX_TREES):
+                break
+        given = [size for size in sizes or () if size > 1]
+        self.current = self.current._replace(n_components=given[0]) if given else self.current
+        for again in (False, True) if given else ():
+            for size in given:
+                self._move(self.left if again else math.inf, n_components=size)
+            self._tune(0.0)
+        return max(self.runs, key=lambda settings: self.tried[settings].criterion)
+
+    def restart(self, settings: Settings) -> None:
+        """Spend what is left on other random starts, and keep the best run."""
+        for number in range(1, 6):
+            if self.cost(settings, number=number) > self.left:
+                return
+            runs = self.fit(settings, range(number, number + 1))
+            trial = self._judge(settings, runs)
+            if trial.criterion > self.tried[settings].criterion:
+                self.tried[settings], self.runs[settings] = trial, runs
 
 
 def _side(seed: int, share: float, held_out: bool, block: Block) -> Block:
@@ -39,57 +196,36 @@ def split(rows: Rows, share: float, seed: int) -> tuple[Rows, Rows]:
     return (train, held) if train.n_rows and held.n_rows else (rows, rows)
 
 
-@dataclass(eq=False)
-class Search:
-    rows: Rows
-    score: Callable[[Mixture], float]
-    rule: EdgeRule
-    seed: int
-    monitor: Monitor
-    tried: dict[Settings, Run] = field(default_factory=dict)
-
-    @cached_property
-    def _pairs(self) -> Any:
-        return whole_data_pairs(self.rows)
-
-    def problem(self, settings: Settings) -> Problem:
-        pairs = self._pairs.scaled_to(settings.shrinkage) if settings.shrinkage else None
-        return Problem(self.rows, Prior(settings.equivalent_sample_size, pairs), self.rule)
-
-    def fit(self, settings: Settings, number: int = 0) -> Run:
-        problem = self.problem(settings)
-        if settings.n_components == 1:
-            model = fit_tree(problem, tol=1e-6).model
-            return Run(model, [problem.step(model, last=True).objective], True, self.score(model))
-        rng = np.random.default_rng([self.seed, number])
-        start = start_model(problem, settings.n_components, settings.init, rng, self.monitor.tick)
-        return climb(problem, Run(start), 60, 1e-4, self.score, self.monitor.tick)
-
-    @property
-    def best(self) -> Settings:
-        return max(self.tried, key=lambda settings: self.tried[settings].validation)
-
-    def run(self, sizes: list[int] | None, n_ensemble: int) -> list[Run]:
-        for size in sizes or [1, 2, 4, 8, 16, 32]:
-            settings = Settings(size, 10.0 * (size > 1), 1.0, "independent")
-            self.tried[settings] = self.fit(settings)
-            if self.best != settings:
-                break
-        return [self.tried[self.best], *(self.fit(self.best, i) for i in range(1, n_ensemble))]
+class Choice(NamedTuple):
+    settings: Settings
+    runs: list[Run]  # to be pooled
+    tried: dict[Settings, Trial]
 
 
 def choose(
-    rows: Rows,
-    held_out: Rows | None,
-    judge: Callable[[Rows, Mixture], float],
-    rule: EdgeRule,
-    seed: int,
-    monitor: Monitor,
-    sizes: list[int] | None = None,
-    n_ensemble: int = 1,
-    effort: float = 1.0,
-) -> tuple[Mixture, list[Run], Search]:
+    rows: Rows, held_out: Rows | None, goal: Goal, rule: EdgeRule, seed: int, monitor: Monitor
+) -> Choice:
+    """Search, and fit the best candidate to all of `rows`. They are split if none are held out."""
     train, held = (rows, held_out) if held_out else split(rows, 0.2, seed)
-    search = Search(train.compacted(), partial(judge, held), rule, seed, monitor)
-    runs = search.run(sizes, n_ensemble)
-    return Mixture.pool([run.model for run in runs]), runs, search
+    fitter = Fitter(train.compacted(), rule, goal.tol, seed, monitor)
+    search = Search(
+        fitter, held, goal, costs.per_tree(train)
+    )
+    best = search.run()
+    n_runs = goal.n_ensemble if best.n_components > 1 else 1
+    n_iter, validate = search.tried[best].n_iter, search.validate
+    if n_runs is None:
+        affordable = (0.8 * search.budget + search.left) / search.cost(best, n_iter, number=-1)
+        n_runs = 2 + 2 * int(max(affordable, 0) / 2)
+        n_runs = max(2, min(n_runs, MAX_RUNS, MAX_POOLED_TREES // best.n_components))
+    elif goal.n_ensemble == 1 and best.n_components > 1:
+        search.restart(best)
+    runs = search.runs[best]
+    if train is not rows:  # there is nothing left to validate on, so go as far as was best before
+        fitter, validate = replace(fitter, rows=rows.compacted(), starts={}), None
+        refit = partial(fitter.fit, best, math.ceil(n_iter / 3), None)
+        runs = monitor.in_parallel(refit, [run.model for run in runs])
+    task = partial(fitter.fit, best, max(n_iter, 30) if validate else n_iter, validate)
+    runs = [*runs, *monitor.in_parallel(task, range(len(runs), n_runs))]
+    # Each run stopped where the search wanted it to.
+    return Choice(best, [replace(run, converged=True) for run in runs], search.tried)

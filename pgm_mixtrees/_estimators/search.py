@@ -7,26 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from .._core.rows import Rows
 from .._core.runs import Monitor
-from .._core.search import Search, Settings, choose
+from .._core.search import Choice, Goal, choose, pooled
 from .base import check_number, progress_bar, seed_of
 from .constraints import edge_rule
 from .mixture import FittedByEM, TreeMixture
 from .parameters import documented
 
 
-def results_of(search: Search) -> dict[str, np.ndarray]:
+def results_of(choice: Choice) -> dict[str, np.ndarray]:
     """One entry for each candidate, in the order tried."""
-    results = {name: np.array(own) for name, own in zip(Settings._fields, zip(*search.tried))}
-    results["n_iter"] = np.array([len(run.history) for run in search.tried.values()])
-    results["validation_score"] = np.array([run.validation for run in search.tried.values()])
-    return results
+    lines = [settings._asdict() | trial._asdict() for settings, trial in choice.tried.items()]
+    return {name: np.array([line[name] for line in lines]) for name in lines[0]}
 
 
 @documented
 class TreeMixtureCV(FittedByEM):
-    """A mixture of trees that chooses its size, priors and start on held-out rows.
+    """A mixture of trees that chooses its size, priors, temperature and start on held-out rows.
 
     The result offers all that a fitted :class:`TreeMixture` does.
 
@@ -49,11 +46,13 @@ class TreeMixtureCV(FittedByEM):
     Attributes
     ----------
     cv_results_ : dict of ndarray
-        For each candidate: ``n_components``, ``shrinkage``, ``equivalent_sample_size``, ``init``,
-        ``n_iter`` and ``validation_score``, the mean log-probability of the held-out rows.
+        For each candidate: ``n_components``, ``shrinkage``, ``equivalent_sample_size``,
+        ``temperature``, ``init``, ``n_iter``, ``validation_score`` (the mean log-probability of
+        the held-out rows; for an ensemble, under two pooled runs) and ``criterion`` (that score,
+        less a small charge for size, plus what a larger pool is expected to gain).
         ``draw(model, kind="search")`` plots it.
     best_index_ : int
-        The position of the best candidate.
+        The position of the candidate with the highest criterion.
     best_params_ : dict
         Its settings, as arguments of :class:`TreeMixture`.
     """
@@ -120,24 +119,14 @@ class TreeMixtureCV(FittedByEM):
             schema, rows, _ = self._learn(X, None, sample_weight, dense=False)
             rule = edge_rule(schema, rows.total, self.root_node, self.edge_penalty)
             held = None if X_val is None else self._rows(schema, X_val, None, self._unknown, False)
-            n_ensemble = 4 if self.ensemble else 1
-            model, runs, search = choose(
-                rows,
-                held,
-                Rows.mean_score,
-                rule,
-                seed,
-                Monitor(progress),
-                sizes,
-                n_ensemble,
-                effort,
-            )
+            goal = Goal(sizes, None, 1.8 * effort) if self.ensemble else Goal(sizes, 1, effort)
+            choice = choose(rows, held, goal, rule, seed, Monitor(progress))
         self._keep(
             schema,
-            model,
-            runs,
-            cv_results_=results_of(search),
-            best_index_=list(search.tried).index(search.best),
-            best_params_=search.best._asdict(),
+            pooled(choice.runs),
+            choice.runs,
+            cv_results_=results_of(choice),
+            best_index_=list(choice.tried).index(choice.settings),
+            best_params_=choice.settings._asdict(),
         )
         return self

@@ -133,6 +133,47 @@ def pair_gains(
 
 
 @kernel
+def restored_information(
+    counts: np.ndarray,
+    total: float,
+    first: np.ndarray,
+    gaps: np.ndarray,
+    widest: int,
+    out: np.ndarray,
+) -> None:
+    """Mutual information, with each pair's table fitted by EM to the rows that hold either cell.
+
+    Where one column decides whether the other is missing, the rows that hold both are not typical.
+    """
+    d = len(gaps)
+    table, fitted = np.empty((widest, widest)), np.empty((widest, widest))
+    sums = np.empty((6, 2, widest))  # of the lines and the columns, before each step
+    for u in range(d):
+        for v in range(u + 1, d):
+            _fill_table(counts, total, first, u, v, table)
+            height, width = first[u + 1] - first[u] + 1, first[v + 1] - first[v] + 1
+            for step in range(1, 6):
+                for a in range(max(height, width)):
+                    sums[step, 0, a] = sums[step, 1, a] = 0.0
+                for a in range(gaps[u], height):
+                    for b in range(gaps[v], width):
+                        count = max(table[a, b], 0.0) + 0.5 / (height * width)
+                        if step > 1:
+                            share = gaps[v] * table[a, 0] / sums[step - 1, 0, a]
+                            share += gaps[u] * table[0, b] / sums[step - 1, 1, b]
+                            count += fitted[a, b] * max(share, 0.0)
+                        fitted[a, b] = count
+                        sums[step, 0, a] += count
+                        sums[step, 1, b] += count
+            gain = rows = 0.0
+            for a in range(gaps[u], height):
+                for b in range(gaps[v], width):
+                    gain += fitted[a, b] * np.log(fitted[a, b] / (sums[5, 0, a] * sums[5, 1, b]))
+                    rows += fitted[a, b]
+            out[row_start(u, d) + v] = gain / rows + np.log(rows)
+
+
+@kernel
 def family_tables(
     counts: np.ndarray,
     totals: np.ndarray,

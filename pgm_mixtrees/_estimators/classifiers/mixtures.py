@@ -11,14 +11,14 @@ import numpy as np
 from ... import _networks
 from ..._core import classes
 from ..._core.augmented import ClassRows
+from ..._core.candidates import Settings
 from ..._core.chow_liu import Prior
 from ..._core.edges import EdgeRule
 from ..._core.em import Problem
 from ..._core.fitting import whole_data_pairs
 from ..._core.model import Mixture
-from ..._core.rows import Rows
 from ..._core.runs import Monitor, Plan, fit_runs
-from ..._core.search import choose
+from ..._core.search import Goal, choose, pooled
 from ..._tables.schema import Schema
 from ..base import check_choice, check_number, progress_bar, seed_of
 from ..constraints import edge_rule
@@ -125,13 +125,13 @@ class MultinetClassifier(_ManyTrees):
             rows = data.rows.derive(partial(classes.of_class, c))
             rule = edge_rule(schema, rows.total, None, self.edge_penalty)
             if count is None:
-                options = {"n_ensemble": n_ensemble, "effort": 1 / data.n_classes}
-                return choose(rows, None, Rows.mean_score, rule, seed + c, monitor, **options)[0]
+                goal = Goal(None, n_ensemble, effort=rows.total / data.rows.total)
+                return pooled(choose(rows, None, goal, rule, seed + c, monitor).runs)
             rows = rows.compacted() if count > 1 else rows
             pairs = (overall or whole_data_pairs(rows)).scaled_to(shrinkage) if shrinkage else None
             plan = Plan(count, "independent", 1000 if count == 1 else 20, 1e-3, 1, n_ensemble)
             runs = fit_runs(Problem(rows, Prior(uniform, pairs), rule), plan, seed + c, monitor)
-            return Mixture.pool([run.model for run in runs[: 1 if count == 1 else None]])
+            return pooled(runs[: 1 if count == 1 else None])
 
         with progress_bar(self.verbose, "EM") as progress:
             monitor = Monitor(progress)
@@ -163,8 +163,10 @@ class TreeMixtureClassifier(_ManyTrees):
     ----------
     n_components : int or "auto", default="auto"
         Trees in each run.
-    n_ensemble : int, default=1
-        Runs of EM to pool.
+    n_ensemble : int, default=12
+        Runs of EM to pool. With 1 the model is easier to read, and errs more.
+    effort : float, default=1.0
+        Scales the limit on the work of the search, as in :class:`TreeMixtureCV`.
     {random_state}
     {verbose}
     {decisions}
@@ -191,7 +193,8 @@ class TreeMixtureClassifier(_ManyTrees):
         self,
         n_components: int | str = "auto",
         *,
-        n_ensemble: int = 1,
+        n_ensemble: int = 12,
+        effort: float = 1.0,
         random_state: Any = None,
         verbose: bool | str = "auto",
         priors: Any = None,
@@ -204,6 +207,7 @@ class TreeMixtureClassifier(_ManyTrees):
     ) -> None:
         self.n_components = n_components
         self.n_ensemble = n_ensemble
+        self.effort = effort
         self.random_state = random_state
         self.verbose = verbose
         self.priors = priors
@@ -221,13 +225,21 @@ class TreeMixtureClassifier(_ManyTrees):
         n_ensemble = check_number("n_ensemble", self.n_ensemble, 1, whole=True)
         rows = classes.class_last(data.rows, data.n_classes)
         rule = EdgeRule(root=len(schema.names))
+        # The class's score rises slowly and unevenly, so it must not stop a run.
+        goal = Goal(
+            [count] if count else None,
+            n_ensemble,
+            0.3 * check_number("effort", self.effort),
+            classes.mean_class_score,
+            first=Settings(2, shrinkage=1.0),
+            max_iter=50,
+            tol=1e-4,
+            stop_early=False,
+        )
         with progress_bar(self.verbose, "Search") as progress:
-            sizes, judge = [count] if count else None, classes.mean_class_score
-            model, _, search = choose(
-                rows, None, judge, rule, seed, Monitor(progress), sizes, n_ensemble
-            )
-        more = {"n_components_": search.best.n_components, "cv_results_": results_of(search)}
-        return classes.with_priors(model, priors).heaviest_first(), more
+            choice = choose(rows, None, goal, rule, seed, Monitor(progress))
+        more = {"n_components_": choice.settings.n_components, "cv_results_": results_of(choice)}
+        return classes.with_priors(pooled(choice.runs), priors).heaviest_first(), more
 
     @property
     def networks_(self) -> list[DiscreteBayesianNetwork]:
