@@ -1,26 +1,10 @@
 """Chow-Liu trees, TAN and mixtures of trees as native pgmpy networks."""
 
-from importlib.metadata import version
+import importlib as _importlib
+import typing as _typing
+from importlib.metadata import version as _version
 
-from ._drawing import draw
-from ._estimators.classifiers.augmented import (
-    AODEClassifier,
-    NaiveBayesClassifier,
-    SPODEClassifier,
-    TANClassifier,
-)
-from ._estimators.classifiers.mixtures import MultinetClassifier, TreeMixtureClassifier
-from ._estimators.classifiers.gaussian import GaussianClassifier
-from ._estimators.digits import DigitFeatures
-from ._estimators.mixture import TreeMixture
-from ._estimators.search import TreeMixtureCV
-from ._estimators.structure import ChowLiuStructure, TANStructure
-from ._estimators.tree import ChowLiuTree
-from ._export import export
-from ._loading import load
-from ._tables.reading import read_table
-
-__version__ = version("pgm_mixtrees")
+__version__ = _version("pgm_mixtrees")
 
 __all__ = [
     "AODEClassifier",
@@ -36,8 +20,20 @@ __all__ = [
     "TreeMixture",
     "TreeMixtureCV",
     "TreeMixtureClassifier",
-    "export",
     "draw",
+    "export",
     "load",
     "read_table",
 ]
+
+if _typing.TYPE_CHECKING:
+    from ._public import *  # noqa: F403
+else:
+    # scikit-learn and numba take seconds to import, and `mixtrees --help` needs neither.
+    def __getattr__(name: str) -> _typing.Any:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(_importlib.import_module("._public", __name__), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

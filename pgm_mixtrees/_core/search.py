@@ -163,7 +163,9 @@ class Search:
         while sizes is None:  # the sizes between the doublings, and the smaller ones again
             size = self.current.n_components
             near = (size // 2, size * 3 // 4, size + 1 if size < 8 else size * 3 // 2)
-            if not any(self._move(self.left, n_components=own) for own in near if 1 < own <= MAX_TREES):
+            if not any(
+                self._move(self.left, n_components=own) for own in near if 1 < own <= MAX_TREES
+            ):
                 break
         given = [size for size in sizes or () if size > 1]
         self.current = self.current._replace(n_components=given[0]) if given else self.current
@@ -208,9 +210,7 @@ def choose(
     """Search, and fit the best candidate to all of `rows`. They are split if none are held out."""
     train, held = (rows, held_out) if held_out else split(rows, 0.2, seed)
     fitter = Fitter(train.compacted(), rule, goal.tol, seed, monitor)
-    search = Search(
-        fitter, held, goal, costs.per_tree(train)
-    )
+    search = Search(fitter, held, goal, costs.per_tree(train))
     best = search.run()
     n_runs = goal.n_ensemble if best.n_components > 1 else 1
     n_iter, validate = search.tried[best].n_iter, search.validate

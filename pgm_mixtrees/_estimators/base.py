@@ -48,6 +48,13 @@ def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> Any:
     return value
 
 
+def count_or_auto(name: str, value: Any) -> int | None:
+    if isinstance(value, str):
+        check_choice(f"{name}, if not a number,", value, ("auto",))
+        return None
+    return check_number(name, value, 1, whole=True)
+
+
 def seed_of(random_state: Any) -> int:
     """One seed from any kind of random state. None leaves NumPy's global state alone."""
     if random_state is None or isinstance(random_state, np.random.Generator):

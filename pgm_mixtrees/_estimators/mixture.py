@@ -21,7 +21,14 @@ from .._core.runs import Monitor, Plan, fit_runs
 from .._tables.inputs import as_table, is_dask
 from .._tables.schema import Schema
 from .._wording import listed
-from .base import check_choice, check_number, progress_bar, seed_of, warn_unless_converged
+from .base import (
+    check_choice,
+    check_number,
+    count_or_auto,
+    progress_bar,
+    seed_of,
+    warn_unless_converged,
+)
 from .checkpoint import Checkpoint
 from .constraints import edge_rule
 from .density import Density
@@ -92,12 +99,16 @@ class TreeMixture(FittedByEM):
     shrinkage : float, default=10.0
         Imaginary rows in each tree that follow the pair marginals of the whole data. Ignored with
         one component. With both priors at 0, the fit is maximum likelihood.
+    temperature : float, default=1.0
+        Above 1, the E step spreads each row over more trees, which curbs overfitting when there
+        are many. EM then maximises T log Σ λ_k T_k(x)^(1/T) in place of the log-likelihood.
     init : "merge", "independent", "random" or a fitted mixture, default="merge"
-        "merge" fits twice the components briefly, then joins those that overlap most.
+        "merge" fits twice the components (at least 8) briefly, then joins those that overlap most.
         "independent" first fits components without edges. "random" starts from scattered
         marginals. A fitted mixture also brings its labels and bins.
-    n_init : int, default=1
-        Runs from different starts. The best is kept, judged on `X_val` if that is given.
+    n_init : int or "auto", default="auto"
+        Runs from different starts. The best is kept, judged on `X_val` if that is given. "auto"
+        is up to 8 on a small table, and 1 on a large one or in an ensemble.
     n_ensemble : int, default=1
         Runs to pool into one mixture of ``n_ensemble * n_components`` trees.
     max_iter : int, default=300
@@ -131,8 +142,9 @@ class TreeMixture(FittedByEM):
         edge_penalty: float | str = 0.0,
         equivalent_sample_size: float = 1.0,
         shrinkage: float = 10.0,
+        temperature: float = 1.0,
         init: Any = "merge",
-        n_init: int = 1,
+        n_init: int | str = "auto",
         n_ensemble: int = 1,
         max_iter: int = 300,
         tol: float = 1e-4,
@@ -151,6 +163,7 @@ class TreeMixture(FittedByEM):
         self.edge_penalty = edge_penalty
         self.equivalent_sample_size = equivalent_sample_size
         self.shrinkage = shrinkage
+        self.temperature = temperature
         self.init = init
         self.n_init = n_init
         self.n_ensemble = n_ensemble
@@ -238,7 +251,7 @@ class TreeMixture(FittedByEM):
             start._mixture if start else self.init,
             check_number("max_iter", self.max_iter, 1, whole=True),
             check_number("tol", self.tol),
-            check_number("n_init", self.n_init, 1, whole=True),
+            count_or_auto("n_init", self.n_init),
             n_ensemble,
         )
 
@@ -276,6 +289,7 @@ class TreeMixture(FittedByEM):
         start = self._given_start()
         plan, seed = self._plan(start), seed_of(self.random_state)
         uniform = check_number("equivalent_sample_size", self.equivalent_sample_size)
+        temperature = check_number("temperature", self.temperature, 1)
         shrinkage = check_number("shrinkage", self.shrinkage) if plan.n_components > 1 else 0.0
         shared = bool(check_choice("shared_structure", self.shared_structure, (True, False)))
         with self._threads(), progress_bar(self.verbose, "EM") as progress:
@@ -284,7 +298,7 @@ class TreeMixture(FittedByEM):
             rule = edge_rule(schema, rows.total, self.root_node, self.edge_penalty, shared=shared)
             validate = self._validator(schema, X_val)
             pairs = whole_data_pairs(rows).scaled_to(shrinkage) if shrinkage else None
-            problem = Problem(rows, Prior(uniform, pairs), rule)
+            problem = Problem(rows, Prior(uniform, pairs), rule, temperature)
             checkpoint = Checkpoint(self, schema, problem, validate)
             monitor = Monitor(progress, checkpoint.write)
             runs = fit_runs(problem, plan, seed, monitor, validate, checkpoint.read())

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.limits import check_trees
 from .._core.runs import Monitor
 from .._core.search import Choice, Goal, choose, pooled
 from .base import check_number, progress_bar, seed_of
@@ -117,6 +118,7 @@ class TreeMixtureCV(FittedByEM):
         effort = check_number("effort", self.effort)
         with self._threads(), progress_bar(self.verbose, "Search") as progress:
             schema, rows, _ = self._learn(X, None, sample_weight, dense=False)
+            check_trees(schema.arities, max(sizes or [1]), "Use fewer components")
             rule = edge_rule(schema, rows.total, self.root_node, self.edge_penalty)
             held = None if X_val is None else self._rows(schema, X_val, None, self._unknown, False)
             goal = Goal(sizes, None, 1.8 * effort) if self.ensemble else Goal(sizes, 1, effort)

@@ -16,11 +16,12 @@ from ..._core.chow_liu import Prior
 from ..._core.edges import EdgeRule
 from ..._core.em import Problem
 from ..._core.fitting import whole_data_pairs
+from ..._core.limits import check_trees
 from ..._core.model import Mixture
 from ..._core.runs import Monitor, Plan, fit_runs
 from ..._core.search import Goal, choose, pooled
 from ..._tables.schema import Schema
-from ..base import check_choice, check_number, progress_bar, seed_of
+from ..base import check_number, count_or_auto, progress_bar, seed_of
 from ..constraints import edge_rule
 from ..parameters import documented
 from ..search import results_of
@@ -28,13 +29,6 @@ from .discrete import DiscreteClassifier, tied
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
-
-
-def _count_or_auto(name: str, value: Any) -> int | None:
-    if isinstance(value, str):
-        check_choice(f"{name}, if not a number,", value, ("auto",))
-        return None
-    return check_number(name, value, 1, whole=True)
 
 
 class _ManyTrees(DiscreteClassifier):
@@ -115,10 +109,12 @@ class MultinetClassifier(_ManyTrees):
     def _fit_joint(
         self, schema: Schema, data: ClassRows, priors: np.ndarray
     ) -> tuple[Mixture, dict[str, Any]]:
-        count, seed = _count_or_auto("n_components", self.n_components), seed_of(self.random_state)
+        count, seed = count_or_auto("n_components", self.n_components), seed_of(self.random_state)
         n_ensemble = check_number("n_ensemble", self.n_ensemble, 1, whole=True)
         uniform = check_number("equivalent_sample_size", self.equivalent_sample_size)
         shrinkage = check_number("shrinkage", self.shrinkage)
+        n_trees = data.n_classes * (count or 1) * n_ensemble
+        check_trees(schema.arities, n_trees, "Use fewer classes or components")
         overall = whole_data_pairs(data.rows) if shrinkage and count == 1 else None
 
         def fit_class(c: int) -> Mixture:
@@ -221,9 +217,10 @@ class TreeMixtureClassifier(_ManyTrees):
     def _fit_joint(
         self, schema: Schema, data: ClassRows, priors: np.ndarray
     ) -> tuple[Mixture, dict[str, Any]]:
-        count, seed = _count_or_auto("n_components", self.n_components), seed_of(self.random_state)
+        count, seed = count_or_auto("n_components", self.n_components), seed_of(self.random_state)
         n_ensemble = check_number("n_ensemble", self.n_ensemble, 1, whole=True)
         rows = classes.class_last(data.rows, data.n_classes)
+        check_trees(rows.arities, (count or 1) * n_ensemble, "Use fewer components")
         rule = EdgeRule(root=len(schema.names))
         # The class's score rises slowly and unevenly, so it must not stop a run.
         goal = Goal(

@@ -1,0 +1,20 @@
+"""Every public name. The package imports this on first use."""
+
+# ruff: noqa: F401
+from ._drawing import draw
+from ._estimators.classifiers.augmented import (
+    AODEClassifier,
+    NaiveBayesClassifier,
+    SPODEClassifier,
+    TANClassifier,
+)
+from ._estimators.classifiers.gaussian import GaussianClassifier
+from ._estimators.classifiers.mixtures import MultinetClassifier, TreeMixtureClassifier
+from ._estimators.digits import DigitFeatures
+from ._estimators.mixture import TreeMixture
+from ._estimators.search import TreeMixtureCV
+from ._estimators.structure import ChowLiuStructure, TANStructure
+from ._estimators.tree import ChowLiuTree
+from ._export import export
+from ._loading import load
+from ._tables.reading import read_table
