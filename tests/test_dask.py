@@ -158,6 +158,22 @@ def test_parquet_files_are_read_with_their_own_indexes_and_categories(tmp_path):
     assert_allclose(found.predict_proba(files).compute(), expected.predict_proba(X))
 
 
+def test_a_few_columns_of_many_files_are_read_in_step(tmp_path):
+    """Dask joins the files into fewer partitions when only some of their columns are asked for."""
+    X, y, weights = survey()
+    table, names = X.assign(loan=y, w=weights), ["rooms", "owner"]
+    for number in range(9):
+        table[40 * number : 40 * number + 40].to_parquet(tmp_path / f"{number}.pq", index=False)
+    files = dd.read_parquet(tmp_path)
+    found = mt.TANClassifier().fit(files[names], files.loan)
+    assert_same_model(found, mt.TANClassifier().fit(X[names], y))
+    assert found.score(files[names], files.loan) == pytest.approx(found.score(X, y))
+    tree = mt.ChowLiuTree().fit(files[names])
+    assert tree.bic(files[names]) == pytest.approx(tree.bic(X))
+    scored = files.assign(score=tree.score_samples(files[names]))
+    assert_allclose(scored.compute().score, tree.score_samples(X))
+
+
 def test_unknown_categories_are_gathered():
     X = survey()[0]
     lazy = cut(X).astype({"town": "category", "rooms": "category"})
@@ -201,7 +217,7 @@ def test_bad_input_is_named():
         ((cut(X), y), "y must be a Dask Series"),
         ((cut(X), cut(y), weights.to_numpy()), "sample_weight must be a Dask Series"),
         ((cut(X), cut(y, (0, None))), "y has 1 partitions, but X has 6"),
-        ((cut(X, (0, 9, None)), cut(y, (0, 8, None))), r"In partition \d: y has shape"),
+        ((cut(X, (0, 9, None)), cut(y, (0, 8, None))), r"partition \d, y has \d+ rows but X has"),
         ((cut(X), cut(y.mask(y.index == 251))), "In partition 5: The class label is missing"),
         ((cut(X), cut(y), cut(weights - (y.index == 100) * 9)), "In partition 3: .* negative"),
         ((cut(X), cut(y), cut(weights * 0)), "no row has a sample_weight above zero"),
@@ -293,6 +309,24 @@ def test_an_iteration_reads_each_partition_once():
         mt.TreeMixture(2, init="random", max_iter=max_iter, tol=0, random_state=0).fit(counted(X))
         reads.append(READS.copy())
     assert reads[1] - reads[0] == {0: 3, 1: 3, 2: 3}
+
+
+def test_a_fit_whose_files_failed_goes_on_from_its_checkpoint(tmp_path):
+    X = survey()[0]
+    model = mt.TreeMixture(2, init="random", max_iter=6, tol=0, random_state=0)
+
+    def read(number):
+        count_read(number)
+        if READS[1] == 7:
+            raise OSError("the disk is gone")
+        return [X[:200], X[200:]][number]
+
+    READS.clear()
+    resumable = clone(model).set_params(checkpoint=tmp_path / "run")
+    with pytest.raises(OSError, match="the disk is gone"):
+        resumable.fit(joined([X, X], read))
+    assert 0 < mt.load(tmp_path / "run").n_iter_ < 6
+    assert_allclose(resumable.fit(cut(X)).history_, model.fit(X).history_, rtol=1e-10)
 
 
 def test_no_result_of_a_task_holds_rows():

@@ -67,7 +67,7 @@ def assert_identical(one, other):
         ({"n_init": 2, "n_ensemble": 2, "max_iter": 4}, 0, False),
         ({"n_init": 3, "n_jobs": 2, "max_iter": 4}, 0, False),
         ({"max_iter": 40, "n_components": 5}, 0, True),
-        ({"max_iter": 20}, 0.3, False),
+        ({"n_components": 2, "max_iter": 36}, 0.3, False),
         ({"n_components": 1, "max_iter": 100, "tol": 1e-4}, 0.3, False),
     ],
     ids=str,
@@ -118,9 +118,9 @@ def test_a_fit_without_a_seed_goes_on_too(tmp_path):
 
 
 def test_the_rows_may_come_back_in_another_form(tmp_path):
-    X = np.random.default_rng(0).random((2000, 40)) < 0.015
-    interrupt(mixture(checkpoint=tmp_path / "run"), 6, sparse.csr_array(X))
-    resumed = mixture(checkpoint=tmp_path / "run").fit(X[::-1])
+    X = table()
+    interrupt(mixture(checkpoint=tmp_path / "run"), 6, sparse.csr_array(X.to_numpy()))
+    resumed = mixture(checkpoint=tmp_path / "run").fit(X.to_numpy()[::-1])
     assert_allclose(resumed.history_, mixture().fit(X).history_, rtol=1e-10)
 
 
@@ -133,7 +133,7 @@ def test_the_rows_may_come_back_in_another_form(tmp_path):
         ({"init": "merge"}, {}, "init='random'"),
         ({}, {"X": table().iloc[1:]}, "rows or their weights"),
         ({}, {"sample_weight": np.arange(1, 301)}, "rows or their weights"),
-        ({}, {"X": table() + 1}, "columns or labels"),
+        ({}, {"X": table() + 1, "X_val": None}, "columns or labels"),
         ({}, {"X": table().drop(columns="g")}, "columns or labels"),
         ({}, {"X_val": table(seed=2)}, "X_val"),
         ({}, {"X_val": None}, "X_val"),

@@ -22,12 +22,12 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 @pytest.fixture
 def shortcut(monkeypatch):
     """Send every complete binary matrix down the sparse path, however dense it is."""
-    monkeypatch.setattr(sources, "SPARSE_SHARE", 2.0)
+    monkeypatch.setattr(sources, "WIDE", 0)
 
 
-@pytest.fixture(params=[2.0, 0.0], ids=["shortcut", "dense blocks"])
+@pytest.fixture(params=[0, sources.WIDE], ids=["shortcut", "dense blocks"])
 def either_path(request, monkeypatch):
-    monkeypatch.setattr(sources, "SPARSE_SHARE", request.param)
+    monkeypatch.setattr(sources, "WIDE", request.param)
 
 
 def baskets(n=400, d=30, seed=0):
@@ -68,6 +68,7 @@ def problems(draw):
     for _ in range(rng.integers(4)):
         X[:, rng.integers(d)] = X[:, rng.integers(d)] ^ (rng.random() < 0.3)
     weights = [None, rng.integers(1, 4, n), rng.exponential(size=n) ** 3 + 1e-3][rng.integers(3)]
+    weights = weights if weights is None else weights * rng.choice([1, 1, 1e-3])
     pairs = [(u, v) for u in range(d) for v in range(u)]
     pairs = [pairs[i] for i in rng.permutation(len(pairs))]
     n_required, barred = rng.integers(3), int(len(pairs) * rng.choice([0, 0, 0.2, 0.9]))
@@ -306,7 +307,7 @@ def test_an_empty_matrix_is_refused(shape):
 @pytest.mark.filterwarnings("ignore:Labels not seen")
 def test_a_hundred_thousand_columns_are_never_made_dense(tmp_path):
     X, y = wide(20_000, 100_000, 5), np.arange(20_000) % 2
-    mt.ChowLiuTree().fit(X[:50, :200]).score(X[:50, :200])  # compiles before memory is traced
+    mt.ChowLiuTree().fit(X[:50, :900]).score(X[:50, :900])  # compiles before memory is traced
     tracemalloc.start()
     try:
         tree = mt.ChowLiuTree().fit(X)

@@ -47,7 +47,7 @@ def _in_threads(function: Callable[[np.ndarray], None], items: np.ndarray) -> No
 
 @dataclass(eq=False)
 class SparseCounts:
-    """Stands in for `PairCounts`. Pairs are counted when asked for, so memory goes with the ones."""
+    """Stands in for `PairCounts`. Pairs are counted on demand, so memory goes with the ones."""
 
     arities: np.ndarray
     ones: sparse.csr_array

@@ -217,8 +217,8 @@ def boruvka(
     """
     d, total, cell = len(arities), float(weights.sum()), imaginary / 4
     by_column, barred = ones.tocsc(), _graph(np.concatenate([forbidden, forbidden[:, ::-1]]), d)
-    data = by_column.indptr, by_column.indices, ones.indptr, ones.indices, weights
-    data += barred.indptr, barred.indices
+    cells = by_column.indptr, by_column.indices, ones.indptr, ones.indices
+    data = *cells, weights, barred.indptr, barred.indices
     counts, margins = weights @ ones, np.empty(d)
     _margins(counts, total, cell, margins)
     columns, by_count = np.stack([counts, margins, arities - 1.0], 1), np.lexsort((counts, arities))

@@ -63,6 +63,12 @@ def _beside(X: Any, name: str, values: Any) -> Any:
 def _read(
     names: list[str], function: Callable[..., Any], number: int, frame: Any, *extras: Any
 ) -> Any:
+    for name, values in zip(names, extras):
+        if len(values) != len(frame):
+            raise ValueError(
+                f"In partition {number}, {name} has {len(values)} rows but X has {len(frame)}. "
+                "Take both from one Dask DataFrame."
+            )
     try:
         data = Labelled.read(as_table(frame), **dict(zip(names, extras)))
     except ValueError as error:  # its counts and positions are those of one partition
@@ -113,8 +119,8 @@ class _Pipeline:
         return replace(self, functions=(*self.functions, function))
 
     def _through(self, block: Block) -> Any:
-        # A block lives for one pass, in which several steps may share what is derived from it.
-        return reduce(lambda value, f: f(value), self.functions, replace(block, keep=True))
+        # A block lives for one pass, so nothing that is derived from it is worth keeping.
+        return reduce(lambda value, f: f(value), self.functions, replace(block, keep=False))
 
     def __call__(self, data: Labelled) -> Any:
         encoded = encode(self.schema, data.table, data.weights, data.class_codes(self.target))

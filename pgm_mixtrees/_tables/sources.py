@@ -20,8 +20,9 @@ from .sparse_codes import binary_columns, encode_sparse, judge_columns
 from .targets import class_column, read_classes, read_weights
 
 KEEP_CELLS = 2**24  # a table up to this size keeps its derived forms between passes
-SPARSE_SHARE = 0.02  # of non-zero cells, below which the sparse kernels are quicker
-WIDE = 8192  # columns, above which the tables of all pairs take gigabytes
+# The sparse kernels are the quicker past NARROW columns with under SPARSE_SHARE of non-zero cells.
+# Past WIDE columns they always serve, as the tables of all pairs would take gigabytes.
+NARROW, WIDE, SPARSE_SHARE = 500, 8192, 0.015
 
 
 class Labelled(NamedTuple):
@@ -152,7 +153,7 @@ def encode(
         return Encoded(blocks, unseen, codes.min(axis=1, initial=0) < 0)
     in_place = where == list(range(table.n_columns))
     coded, unseen = encode_sparse(schema, table.data if in_place else table.data[:, where])
-    few = coded.stored.nnz < SPARSE_SHARE * table.n_rows * d
+    few = d > NARROW and coded.stored.nnz < SPARSE_SHARE * table.n_rows * d
     ones = coded.ones(schema.arities) if not dense and (few or d > WIDE) else None
     if ones is not None:
         block = SparseBlock.of_ones(ones, schema.arities, weights=weights, classes=classes)

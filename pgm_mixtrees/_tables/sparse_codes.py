@@ -102,7 +102,7 @@ def encode_sparse(schema: Schema, matrix: sparse.csr_array) -> tuple[SparseCodes
     for j, value in sorted(set(zip(columns[new].tolist(), values[new].tolist()))):
         found.setdefault(j, []).append(plain(value))
 
-    background = np.zeros(len(n_plain), dtype)
+    background: np.ndarray = np.zeros(len(n_plain), dtype)
     odd = odd[np.argsort(columns[odd], kind="stable")]
     bounds = np.searchsorted(columns[odd], np.arange(len(n_plain) + 1))
     for j in np.flatnonzero(n_plain == 0).tolist():
