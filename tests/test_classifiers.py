@@ -18,6 +18,7 @@ from oracles import (
 )
 from pgmpy.inference import VariableElimination
 from scipy.special import logit, softmax
+from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import CategoricalNB
 
 from pgm_mixtrees import (
@@ -333,6 +334,13 @@ def test_the_name_of_the_class_node(name):
             ask()
     with pytest.warns(UserWarning, match="column named like y, 'kind'"):
         fit(name, X.assign(kind=y), y)
+
+
+def test_default_smoothing_keeps_aode_near_its_published_error_on_letter(data_folder):
+    X = pd.read_csv(data_folder / "tables" / "letter.csv.gz")
+    y = X.pop("class")
+    model = AODEClassifier(handle_unknown="ignore")
+    assert 1 - cross_val_score(model, X, y, cv=2).mean() < 0.1025 + 0.025
 
 
 def test_tan_on_car_equals_bnclassify(data_folder):

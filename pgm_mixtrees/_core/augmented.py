@@ -22,6 +22,8 @@ from .model import Forests, Mixture, starts_of
 from .rows import Parts, Rows, by_class, posterior, weigh
 
 STRENGTHS = 2.0 ** np.arange(0, 8)  # imaginary rows a line, among which back-off chooses
+DAMPING = 0.5  # telling classes apart wants less smoothing than the likeliest, above all in AODE
+FLOOR = 0.02  # added to each cell, so that a sharp lower-order table is not trusted twice
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +103,6 @@ class ClassRows:
 
     def _strengths(self, forests: Forests, counts: np.ndarray) -> np.ndarray:
         """For each table, the weight of its back-off that makes its counts most likely."""
-        if (forests.parents < 0).all():
-            return np.ones(len(counts))
         d, lower, sums = len(forests.arities), self._lower_order(forests), forests.line_sums(counts)
         table = forests.per_cell(
             np.arange(len(forests))[:, None] // self.n_classes * d + np.arange(d)
@@ -114,12 +114,16 @@ class ClassRows:
         terms = gammaln(n + m * p) - gammaln(m * p) + n / total * (gammaln(m) - gammaln(total + m))
         evidence = np.array([np.bincount(table[used], own, n_tables) for own in terms])
         best = (evidence >= evidence.max(axis=0) - 1e-6).argmax(axis=0)
-        return np.where(forests.per_cell(forests.parents >= 0), STRENGTHS[best][table], 1.0)
+        return STRENGTHS[best][table]
 
     def imaginary(self, forests: Forests, counts: np.ndarray, left_out: float = 0.0) -> np.ndarray:
         if self.alpha is not None:
             return np.full(len(counts), float(self.alpha))
-        return self._strengths(forests, counts) * self._lower_order(forests, left_out)
+        lower = self._lower_order(forests, left_out)
+        if (forests.parents < 0).all():
+            return lower
+        backed_off = DAMPING * self._strengths(forests, counts) * lower + FLOOR
+        return np.where(forests.per_cell(forests.parents >= 0), backed_off, lower)
 
     def fit_tables(self, forests: Forests, counts: np.ndarray) -> Run:
         """Smooth the counts; if cells are missing, go on by EM on the observed ones."""
