@@ -59,16 +59,18 @@ def test_the_tables_of_all_pairs(name):
         fit(name, X)
 
 
-@pytest.mark.parametrize("name", ["TANStructure", "TANClassifier"])
+@pytest.mark.parametrize("name", ["TANStructure", "TANClassifier", "MultinetClassifier"])
 def test_tables_for_many_classes(name):
     X = wide(2, 2000)
     with refused("may need.*past the limit"):
         fit(name, X, np.arange(2000))
 
 
-@pytest.mark.parametrize("name", ["TreeMixture"])
+@pytest.mark.parametrize(
+    "name", ["TreeMixture", "TreeMixtureCV", "MultinetClassifier", "TreeMixtureClassifier"]
+)
 def test_components(name):
-    with refused("past the limit.*fewer components"):
+    with refused("past the limit.*fewer.*components"):
         fit(name, dependent(20), n_components=10**12)
 
 

@@ -77,7 +77,7 @@ def test_pgmpy_gives_the_same_probabilities(name):
 def test_history_never_falls(seed, missing, weighted, options):
     X = two_kinds(80, seed, missing).assign(g=list("mn") * 40, h=0)
     weights = np.random.default_rng(seed).exponential(size=80) if weighted else None
-    model = TreeMixture(**options, max_iter=25, tol=0, random_state=seed)
+    model = TreeMixture(**options, n_init=1, max_iter=25, tol=0, random_state=seed)
     model.fit(X, sample_weight=weights)
     assert np.isfinite(model.history_).all() and never_falls(model.history_)
     assert model.n_iter_ == len(model.history_) <= 25
@@ -120,8 +120,8 @@ def test_shrinkage_is_rows_that_follow_the_whole_data():
 @pytest.mark.parametrize("missing", [0, 0.2])
 def test_whole_weights_equal_repeated_rows(missing):
     X, weights = two_kinds(missing=missing), np.random.default_rng(0).integers(4, size=300)
-    weighted = fit("TreeMixture", X, None, weights, max_iter=10)
-    repeated = fit("TreeMixture", X.loc[X.index.repeat(weights)], max_iter=10)
+    weighted = fit("TreeMixture", X, None, weights, max_iter=10, n_init=1)
+    repeated = fit("TreeMixture", X.loc[X.index.repeat(weights)], max_iter=10, n_init=1)
     np.testing.assert_allclose(weighted.score_samples(X), repeated.score_samples(X), atol=1e-4)
 
 
@@ -185,7 +185,7 @@ def test_restarts_keep_the_best_and_ensembles_keep_all():
 
 def test_validation_rows_stop_em_at_its_best():
     X, held = dependent(60, 8), dependent(2000, 8)[:500]
-    options = {"n_components": 5, "shrinkage": 0, "init": "random", "tol": 0}
+    options = {"n_components": 5, "shrinkage": 0, "init": "random", "n_init": 1, "tol": 0}
     early = make("TreeMixture", **options).fit(X, X_val=held)
     assert early.converged_ and early.n_iter_ < 20
     assert early.score(held) > fit("TreeMixture", X, **options, max_iter=60).score(held)

@@ -241,6 +241,10 @@ def as_table(X: Any) -> Table:
         return X
     if is_dask(X) or type(X).__name__ == "LazyFrame":
         raise TypeError("This needs a table in memory. Call .compute() or .collect() on it first.")
+    if hasattr(type(X), "__dask_graph__"):
+        raise TypeError(
+            "Convert a Dask array with dask.dataframe.from_dask_array(X), or call .compute() on it."
+        )
     if isinstance(X, pd.DataFrame):
         if not X.columns.is_unique:
             repeated = [name for name, n in Counter(X.columns).items() if n > 1]

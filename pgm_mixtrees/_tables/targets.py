@@ -43,7 +43,8 @@ def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
 
 def name_of(y: Any) -> Hashable:
     """The name that `y` carries, if any."""
-    name = y.columns[0] if hasattr(type(y), "columns") else getattr(y, "name", None)
+    names = None if getattr(y, "ndim", 2) == 1 else getattr(y, "columns", None)
+    name = getattr(y, "name", None) if names is None else names[0]
     return None if name == "" else name
 
 
