@@ -27,7 +27,25 @@ __all__ = [
 ]
 
 if _typing.TYPE_CHECKING:
-    from ._public import *  # noqa: F403
+    from ._public import (
+        AODEClassifier,
+        ChowLiuStructure,
+        ChowLiuTree,
+        DigitFeatures,
+        GaussianClassifier,
+        MultinetClassifier,
+        NaiveBayesClassifier,
+        SPODEClassifier,
+        TANClassifier,
+        TANStructure,
+        TreeMixture,
+        TreeMixtureClassifier,
+        TreeMixtureCV,
+        draw,
+        export,
+        load,
+        read_table,
+    )
 else:
     # scikit-learn and numba take seconds to import, and `mixtrees --help` needs neither.
     def __getattr__(name: str) -> _typing.Any:

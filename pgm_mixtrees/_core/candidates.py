@@ -28,7 +28,7 @@ class Settings(NamedTuple):
 
 @dataclass(eq=False)
 class Fitter:
-    """Fits candidates to one set of rows. Those of one size and kind of start share their starts."""
+    """Fits candidates to one set of rows. Those of one size and `init` share their starts."""
 
     rows: Rows
     rule: EdgeRule

@@ -30,12 +30,17 @@ GRIDS = {
     "temperature": (1.0, 1.4, 2.0, 3.0, 5.0),
     "equivalent_sample_size": (0.02, 0.1, 0.5, 3.0, 20.0),
 }
-# The share of the budget that one larger candidate may cost, and the share that must be left after.
+DIRECTIONS = (
+    {"shrinkage": 1},
+    {"temperature": 1},
+    {"temperature": 1, "shrinkage": -1, "equivalent_sample_size": -1},  # one smoothing for another
+    {"equivalent_sample_size": 1},
+)
+# The share of the budget that one larger candidate may cost, and the share to be left after.
 STAGES = ((1 / 80, 0.8), (1 / 12, 0.45), (1 / 4, 0.0), (1.0, 0.0))
 BUDGET = 20e9  # in the units of `costs`
 LEAST_STEPS = 2500  # a large table's budget instead, in iterations of one tree
 MAX_TREES, MAX_POOLED_TREES, MAX_RUNS = 512, 2048, 32
-NATS_PER_DOUBLING = 1.5  # what twice the trees must gain, on all held-out rows together
 
 
 @dataclass(frozen=True)
@@ -45,11 +50,10 @@ class Goal:
     sizes: Sequence[int] | None = None
     n_ensemble: int | None = 1  # runs to pool; None is as many as the budget allows
     effort: float = 1.0
-    judge: Callable[[Rows, Mixture], float] = Rows.mean_score
+    classify: Callable[[Rows, Mixture], float] | None = None  # judges, in place of the likelihood
     first: Settings = Settings(2, shrinkage=10.0, temperature=1.4)
     max_iter: int = 100
     tol: float = 1e-3
-    stop_early: bool = True  # when the held-out score stops rising
 
 
 class Trial(NamedTuple):
@@ -64,10 +68,13 @@ def pooled(runs: list[Run]) -> Mixture:
 
 class Search:
     def __init__(self, fitter: Fitter, held: Rows, goal: Goal, unit: float) -> None:
-        self.fitter, self.goal, self.unit, self.n_held = fitter, goal, unit, held.n_rows
-        self.score = partial(goal.judge, held)
-        self.validate = self.score if goal.stop_early else None
+        self.fitter, self.goal, self.unit = fitter, goal, unit
+        self.score = partial(goal.classify or Rows.mean_score, held)
+        # A classifier's score rises slowly and unevenly, so it must not stop a run.
+        self.validate = None if goal.classify else self.score
         self.copies = 1 if goal.n_ensemble == 1 else 2  # runs for each candidate
+        # What twice the trees must gain. A pool is past reading anyway, so it is charged less.
+        self.per_doubling = (1.5 if self.copies == 1 else 0.2) / held.n_rows
         self.left = self.budget = goal.effort * max(BUDGET, LEAST_STEPS * unit)
         self.tried: dict[Settings, Trial] = {}
         self.runs: dict[Settings, list[Run]] = {}  # of the single trees, and of `current`
@@ -77,7 +84,7 @@ class Search:
         """Of one run; by default, one as long as those of the current best."""
         if n_iter is None:
             n_iter = self.tried[self.current].n_iter if self.current in self.tried else 10
-        steps = 1.25 * n_iter + 4 if self.goal.stop_early else n_iter
+        steps = 1.25 * n_iter + 4 if self.validate else n_iter
         if (settings.n_components, settings.init, number) not in self.fitter.starts:
             steps += start_steps(settings.init)
         return steps * (settings.n_components * self.unit + costs.PER_STEP)
@@ -94,11 +101,17 @@ class Search:
         )
         return runs
 
+    def most_runs(self, settings: Settings) -> int:
+        fitting = min(MAX_RUNS, max(2, MAX_POOLED_TREES // settings.n_components))
+        return self.goal.n_ensemble or fitting
+
     def _judge(self, settings: Settings, runs: list[Run]) -> Trial:
         score = criterion = self.score(pooled(runs))
-        if len(runs) > 1:  # the whole pool gains about as much again as its second run did
-            criterion += score - float(np.mean([self.score(run.model) for run in runs]))
-        criterion -= NATS_PER_DOUBLING * math.log2(settings.n_components) / self.n_held
+        if len(runs) > 1 and self.goal.classify is None:
+            # What a pool of n runs falls short of an endless one goes about as 1/n.
+            gain = score - float(np.mean([self.score(run.model) for run in runs]))
+            criterion += gain * (1 - len(runs) / self.most_runs(settings))
+        criterion -= self.per_doubling * math.log2(settings.n_components)
         return Trial(max(len(run.history) for run in runs), score, criterion)
 
     def _move(self, limit: float, **changes: Any) -> bool:
@@ -115,15 +128,20 @@ class Search:
         self.current, self.runs[settings] = settings, runs
         return True
 
-    def _beside(self, name: str, step: int) -> float:
-        grid = GRIDS[name]
-        return grid[min(max(grid.index(getattr(self.current, name)) + step, 0), len(grid) - 1)]
+    def _beside(self, steps: dict[str, int]) -> dict[str, Any]:
+        """The values that lie so many steps from the current ones."""
+        changes = {}
+        for name, step in steps.items():
+            place = GRIDS[name].index(getattr(self.current, name)) + step
+            changes[name] = GRIDS[name][min(max(place, 0), len(GRIDS[name]) - 1)]
+        return changes
 
     def _tune(self, reserve: float) -> None:
-        for name in GRIDS:
-            for step in 1, -1:
-                before = self.current
-                while self._move(self.left - reserve, **{name: self._beside(name, step)}):
+        for direction in DIRECTIONS:
+            before = self.current
+            for sign in 1, -1:
+                steps = {name: sign * step for name, step in direction.items()}
+                while self._move(self.left - reserve, **self._beside(steps)):
                     pass
                 if self.current != before:
                     break
@@ -132,12 +150,13 @@ class Search:
                 self._move(self.left, init=init)
 
     def _grow(self, share: float) -> None:
-        """Double the size while that helps, perhaps with more shrinkage, or else redouble it."""
+        """Double the size while that helps, perhaps with more smoothing, or else redouble it."""
         while True:
-            size, more = self.current.n_components, self._beside("shrinkage", 1)
+            size = self.current.n_components
             moves: list[dict[str, Any]] = [
                 {"n_components": 2 * size},
-                {"n_components": 2 * size, "shrinkage": more},
+                {"n_components": 2 * size, **self._beside({"temperature": 1})},
+                {"n_components": 2 * size, **self._beside({"shrinkage": 1})},
                 {"n_components": 4 * size},
             ]
             limit = min(share * self.budget, self.left)
@@ -146,7 +165,7 @@ class Search:
                 return
 
     def _single_trees(self) -> None:
-        for size in GRIDS["equivalent_sample_size"][1:4]:
+        for size in GRIDS["equivalent_sample_size"]:
             settings = Settings(1, equivalent_sample_size=size)
             self.runs[settings] = self.fit(settings, range(1))
             self.tried[settings] = self._judge(settings, self.runs[settings])
@@ -216,8 +235,7 @@ def choose(
     n_iter, validate = search.tried[best].n_iter, search.validate
     if n_runs is None:
         affordable = (0.8 * search.budget + search.left) / search.cost(best, n_iter, number=-1)
-        n_runs = 2 + 2 * int(max(affordable, 0) / 2)
-        n_runs = max(2, min(n_runs, MAX_RUNS, MAX_POOLED_TREES // best.n_components))
+        n_runs = min(2 + 2 * int(max(affordable, 0) / 2), search.most_runs(best))
     elif goal.n_ensemble == 1 and best.n_components > 1:
         search.restart(best)
     runs = search.runs[best]

@@ -222,7 +222,6 @@ class TreeMixtureClassifier(_ManyTrees):
         rows = classes.class_last(data.rows, data.n_classes)
         check_trees(rows.arities, (count or 1) * n_ensemble, "Use fewer components")
         rule = EdgeRule(root=len(schema.names))
-        # The class's score rises slowly and unevenly, so it must not stop a run.
         goal = Goal(
             [count] if count else None,
             n_ensemble,
@@ -231,7 +230,6 @@ class TreeMixtureClassifier(_ManyTrees):
             first=Settings(2, shrinkage=1.0),
             max_iter=50,
             tol=1e-4,
-            stop_early=False,
         )
         with progress_bar(self.verbose, "Search") as progress:
             choice = choose(rows, None, goal, rule, seed, Monitor(progress))
