@@ -156,8 +156,10 @@ def parquet_part(folder: Path, quick: bool) -> None:
         return fits
 
     measure(2, small)
-    (alone,) = measure(1, middle)
-    short, long = measure(2, middle, (files[:middle], ITERATIONS + 3))
+    again, longer = (files[:middle], ITERATIONS), (files[:middle], ITERATIONS + 3)
+    alone = min(measure(1, middle, again))
+    *repeats, long = measure(2, middle, again, longer)
+    short = min(repeats)
     measure(2, large)
     print(f"### A mixture of {TREES} trees on {COLUMNS} columns from Parquet\n")
     print(
@@ -177,7 +179,7 @@ def parquet_part(folder: Path, quick: bool) -> None:
             f"{peaks[-1] / peaks[0]:.2f}",
         ],
         [
-            "Speed of two workers over one (target 1.6)",
+            "Speed of two workers over one (best of 2; target 1.6)",
             against(speed_up, f"{speed_up:.2f}", 1.6, True),
         ],
         [
