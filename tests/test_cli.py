@@ -318,6 +318,11 @@ def test_library_messages_name_flags():
     )
 
 
+def test_too_many_classes():
+    pd.DataFrame({"a": "x", "price": range(5000)}).to_csv("p.csv", index=False)
+    assert "'price' is past the limit" in refused("fit p.csv -o m --target price")
+
+
 def test_rows_without_a_class():
     TABLE.assign(status=TABLE["status"].mask(TABLE.index == 5)).to_csv("u.csv", index=False)
     assert re.search("line 7.*--skip-unlabelled", refused("fit u.csv -o m --target status"))

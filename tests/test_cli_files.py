@@ -2,10 +2,13 @@
 
 import gzip
 import re
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
 
 import openpyxl
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from cli_support import patients, refused, rows, run
 
@@ -71,7 +74,7 @@ def test_missing_cells_are_counted():
 def test_a_model_remembers_what_cells_mean():
     write("a,b\n1.5,Yes\n-999,YES\n2.5,no\n")
     fitted("t.csv", "--na -999 --ignore-case")
-    found = rows("score m t.csv")
+    found = rows("score m t.csv --na other")
     assert found["missing_cells"].tolist() == [0, 1, 0] and found["unseen_labels"].isna().all()
     assert run("query m a --given b=YES").stdout == run("query m a --given b=yes").stdout
 
@@ -87,7 +90,18 @@ def test_cells_are_written_back_as_typed(command):
 
 def test_filled_cells_are_spelled_like_their_neighbours():
     fitted(write("n;x;s\n3;1,5;a\n;;a\n3;1,5;?\n;;\n"))
-    assert run("impute m t.csv").stdout == "n;x;s\n" + "3;1,5;a\n" * 4
+    result = run("impute m t.csv")
+    assert result.stdout == "n;x;s\n" + "3;1,5;a\n" * 4
+    assert "missing in 1 row, first in line 5" in result.stderr
+
+
+def test_names_may_differ_in_case_where_that_leaves_no_doubt():
+    fitted(write("a,b\nx,u\n"))
+    write("B,A\n,x\n", "new.csv")
+    assert run("impute m new.csv").stdout == "B,A\nu,x\n"
+    fitted(write("ab,Ab\nx,u\n"))
+    write("AB,c\nx,u\n", "new.csv")
+    assert "lacks the column(s) 'ab', 'Ab'" in refused("impute m new.csv")
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "csv.gz", "xlsx", "parquet"])
@@ -103,6 +117,17 @@ def test_from_any_format_to_any(suffix):
         found = readers.get(suffix, pd.read_csv)(f"out.{suffix}")
         assert found["visits"].dtype.kind == "i"
         pd.testing.assert_frame_equal(found, expected, check_dtype=False)
+
+
+def test_parquet_keeps_its_types_when_filled():
+    values = [date(2024, 1, 31), Decimal("1.5"), True, pd.Timestamp("2024-01-31 09:00"), "x"]
+    whole = pd.DataFrame([values] * 2, columns=list("abcde"))
+    whole.to_parquet("whole.parquet")
+    pd.DataFrame([values, [None] * 4 + ["x"]], columns=list("abcde")).to_parquet("t.parquet")
+    fitted("t.parquet")
+    run("impute m t.parquet -o out.parquet")
+    found, expected = (pq.read_table(f"{name}.parquet").to_pylist() for name in ("out", "whole"))
+    assert found == expected
 
 
 def test_labels_that_differ_in_case():

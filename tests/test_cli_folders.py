@@ -96,7 +96,7 @@ def test_faults_name_the_file():
 
 
 def test_on_a_cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
         flags = "--target status --drop visits"
         assert_as_in_memory("mixed", flags, f"--scheduler {cluster.scheduler_address}")

@@ -15,7 +15,7 @@ from .files import PATH, check_output
 from .pictures import check_suffix, save_picture
 from .terminal import note, say, say_table
 
-SHAPE, N_TREES = (8, 8), 6
+SHAPE, N_TREES = (8, 8), 12
 
 
 def _digits() -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -56,7 +56,8 @@ def demo(output: Path) -> None:
     train, held = _digits()
     say(f"Learning from {len(train):,} handwritten digits of 8 x 8 black or white pixels.")
     note("The first run compiles the kernels, and takes longer.")
-    mixture = TreeMixture(N_TREES, random_state=0, tol=1e-3, verbose=False)
+    # This start groups images that look alike, so that each tree lies on a recognisable digit.
+    mixture = TreeMixture(N_TREES, init="independent", random_state=0, tol=1e-3, verbose=False)
     models = {
         # No edge can gain more than a nat for each row.
         "independent pixels": ChowLiuTree(edge_penalty=len(train)),

@@ -78,10 +78,12 @@ class Reading:
         return {"na": self.na, "ignore_case": self.ignore_case}
 
     def like(self, model: Any) -> Reading:
-        """With what `model` remembers, where no flag says otherwise."""
+        """With what `model` remembers added to the flags."""
         kept = getattr(model, "_reading", {})
-        now = {name: own or kept.get(name, own) for name, own in self.remembered().items()}
-        return dataclasses.replace(self, **now)
+        ignore_case = self.ignore_case or bool(kept.get("ignore_case"))
+        return dataclasses.replace(
+            self, na=(*kept.get("na", ()), *self.na), ignore_case=ignore_case
+        )
 
     def cells(self, path: Path, keep_empty: bool = False) -> Cells:
         if is_model(path):

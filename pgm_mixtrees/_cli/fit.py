@@ -82,7 +82,7 @@ def _count(ctx: click.Context, parameter: click.Parameter, text: str | None) -> 
 def _penalty(ctx: click.Context, parameter: click.Parameter, text: str | None) -> Any:
     if text is None or text.lower() in ("aic", "bic"):
         return text and text.lower()
-    nats = click.FLOAT.convert(text, parameter, ctx)
+    nats = click.FLOAT(text, parameter, ctx)
     if not 0 <= nats < math.inf:
         raise click.BadParameter(f"{text!r} is not aic, bic or a number of at least 0.")
     return nats
@@ -174,7 +174,8 @@ def fit(
     if unlabelled := table.missing.get(roles.target):
         say(f"Left out {counted(unlabelled, 'row')} with no {roles.target}.")
     say()
-    unused = {**dict.fromkeys(roles.drop, "left out: --drop"), roles.weight: "row weights"}
+    unused: dict[str | None, str] = {roles.weight: "row weights"}
+    unused |= dict.fromkeys(roles.drop, "left out: --drop")
     say_columns(opened, columns, table.missing, unused)
     say()
     say(f"Saved {output}: {describe(opened)}.")

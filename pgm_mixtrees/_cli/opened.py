@@ -117,7 +117,7 @@ class Opened:
         return {name: own if own[1:] else own[0] for name, own in values.items()}
 
     def _value(self, name: Hashable, text: str) -> Any:
-        known, conventions = self.known[name], Reading(na=("",)).like(self.model).conventions
+        known, conventions = self.known[name], Reading().like(self.model).conventions
         bins = getattr(self.model, "state_names_", {}).get(name, []) if known is float else []
         if tidy(text) in bins:
             return tidy(text)

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Container, Hashable
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -42,10 +45,26 @@ def free_name(name: str, taken: Container[Hashable]) -> str:
     return free
 
 
+def _matched_columns(columns: list[str], names: dict[str, Hashable]) -> dict[Hashable, Hashable]:
+    """The variable that each column holds. Case is overlooked where that leaves no doubt."""
+    found: dict[Hashable, Hashable] = {text: names[text] for text in columns if text in names}
+    spare = [text for text in columns if text not in names]
+    wanted, matched = [text for text in names if text not in found], []
+    for text in wanted:
+        same, rivals = ([x for x in own if x.lower() == text.lower()] for own in (spare, wanted))
+        if len(same) == len(rivals) == 1:
+            found[same[0]] = names[text]
+            matched += same
+    if matched:
+        note(f"Matched {listed(matched, 5)} to the model's column(s), which differ only in case.")
+    return found
+
+
 @dataclass
 class _Job:
     opened: Opened
     cells: Cells
+    names: dict[Hashable, Hashable]  # the variable in each column that holds one
     typed: pd.DataFrame  # the variables of the model, under its names and with its labels
     unseen: pd.DataFrame  # which of those cells hold a label that it does not know
     decimal: str
@@ -67,22 +86,29 @@ class _Job:
         check_table_output(output, model_path, data)
         reading = reading.like(opened.model)
         optional = opened.target, target and opened.variable(target, "--target")
-        cells, names = reading.cells(data, keep_empty=True), opened.names
-        absent = [t for t, name in names.items() if t not in cells.frame and name not in optional]
-        if absent:
+        cells = reading.cells(data, keep_empty=True)
+        names = _matched_columns(list(cells.frame), opened.names)
+        found = {*names.values(), *optional}
+        if absent := [text for text, name in opened.names.items() if name not in found]:
             raise ValueError(
                 f"{data} lacks the column(s) {listed(absent)}, which the model uses. Add them, "
                 "with empty cells if their values are unknown."
             )
         known = {text: opened.known[name] for text, name in names.items()}
-        typed = cells.only(names).typed(reading.conventions, known)  # type: ignore[arg-type]
-        typed = typed.reindex(columns=list(names)).set_axis(list(names.values()), axis=1)
+        typed = cells.only(names).typed(reading.conventions, known).rename(columns=names)
+        typed = typed.reindex(columns=list(opened.known))
+        if (empty := typed.isna().all(axis=1)).any():
+            warn(
+                f"Every cell that the model uses is missing in {counted(empty.sum(), 'row')}, "
+                f"first in {typed.index.name} {empty.idxmax()}. Such a row is kept and answered."
+            )
         unseen = pd.DataFrame(False, typed.index, typed.columns)
         for name, held in opened.known.items():
             if not isinstance(held, type):
                 unseen[name] = typed[name].notna() & ~typed[name].isin(list(held))
                 _point_out_case(name, typed[name][unseen[name]].unique(), held)
-        return cls(opened, cells, typed, unseen, cells.decimal(reading.conventions), output, raw)
+        decimal = cells.decimal(reading.conventions)
+        return cls(opened, cells, names, typed, unseen, decimal, output, raw)
 
     def write(self, frame: pd.DataFrame) -> None:
         write_rows(frame, self.output, self.raw, self.decimal, self.cells)
@@ -190,17 +216,26 @@ def score(**files: Any) -> None:
     for name in job.unseen.columns[job.unseen.any()]:
         rows = job.unseen[name].to_numpy()
         marks[rows] += [f"; {spell(name)}={spell(label)}" for label in job.typed[name][rows]]
-    given = [name for text, name in job.opened.names.items() if text in job.cells.frame]
     job.write_with(
         [
             ("log_probability", scores),
-            ("missing_cells", job.typed[given].isna().sum(axis=1)),
+            ("missing_cells", job.typed[list(job.names.values())].isna().sum(axis=1)),
             ("unseen_labels", [mark.removeprefix("; ") for mark in marks]),
         ]
     )
     note(f"The mean log-probability of {counted(len(scores), 'row')} is {scores.mean():.4f}.")
-    if marked := np.count_nonzero(marks):
+    if marked := int(np.count_nonzero(marks)):
         note(f"Unseen labels make {counted(marked, 'row')} look too likely; see unseen_labels.")
+
+
+def _typed_like(column: pd.Series, values: Any) -> Any:
+    """A model holds Parquet's dates and decimals as text and floats, which such a column cannot."""
+    kind = pd.api.types.infer_dtype(column)
+    with suppress(ValueError, ArithmeticError):  # another label turns the column into text
+        if kind in ("date", "decimal"):
+            read = date.fromisoformat if kind == "date" else Decimal
+            return np.array([read(spell(value)) for value in values], object)
+    return values
 
 
 @click.command(short_help="Fill in a table's missing cells.")
@@ -220,11 +255,11 @@ def impute(random: bool, seed: int | None, **files: Any) -> None:
     filled, frame = job.opened.density.impute(job.typed, random_state=rng), job.cells.frame
     fills = {}
     for position, text in enumerate(frame):
-        if text in job.opened.names:
-            name = job.opened.names[text]
+        if text in job.names:
+            name = job.names[text]
             rows = np.flatnonzero(job.typed[name].isna() & filled[name].notna())
             if len(rows):
-                fills[position] = rows, filled[name].array[rows]
+                fills[position] = rows, _typed_like(frame[text], filled[name].array[rows])
     job.write(as_table(frame).filled(fills))
     count = sum(len(rows) for rows, _ in fills.values())
     note(f"Filled {counted(count, 'cell')} in {counted(len(fills), 'column')}.")

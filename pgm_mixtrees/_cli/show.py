@@ -47,7 +47,8 @@ def _say_edges(network: Any, target: Hashable) -> None:
     forest.add_nodes_from(graph)
     forest.add_weighted_edges_from(edges)
     rows = [["", "with parent", f"with {spell(target)}"]]
-    depth, roots = {}, [node for node, parents in forest.in_degree if not parents]
+    depth: dict[Hashable, int] = {}
+    roots = [node for node, parents in forest.in_degree if not parents]
     for node in itertools.chain(*(nx.dfs_preorder_nodes(forest, root) for root in roots)):
         ((parent, gain),) = [(u, w) for u, _, w in forest.in_edges(node, "weight")] or [
             (node, None)

@@ -29,7 +29,6 @@ _FLAGS = {
     r"approximate=True": "--approximate",
     r"bin y first, for example with pandas.qcut": "group its values, or fit without --target",
     r"Unknown label type: y": "The --target column",
-    r"Column 'y' has(?= [\d,]+ distinct)": "The column has",
     r"written by save\(\) or by": "written by",
     r"draw\(model, kind=.(\w+).\)": r"--kind \1",
     r"kind=.(\w+).": r"--kind \1",
@@ -50,8 +49,8 @@ _FLAGS = {
     r"a TreeMixtureCV or a TreeMixtureClassifier": "a mixture whose size `fit` chose",
     r"a GaussianClassifier, not a \w+": "only --model gaussian",
     r"Draw that of a ChowLiuStructure of the data instead": "Use --kind trees",
-    r"TANClassifier": "--model tan",
-    r"NaiveBayesClassifier": "--model naive-bayes",
+    r"(use|such as) TANClassifier": r"\1 --model tan",
+    r"use NaiveBayesClassifier": "use --model naive-bayes",
 }
 _PHRASES = [(re.compile(phrase), flag) for phrase, flag in _FLAGS.items()]
 # Quoted text is the user's own, and is passed over.
@@ -71,13 +70,14 @@ def with_flags(message: str) -> str:
 
 
 def safe(text: str) -> str:
-    """Text that a terminal shows and does not obey."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+    """Text that a terminal can show, and does not obey."""
+    encoding = sys.stdout.encoding or "utf-8"
+    text = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def say(line: str = "") -> None:
-    encoding = sys.stdout.encoding or "utf-8"
-    click.echo(safe(line).encode(encoding, "backslashreplace").decode(encoding))
+    click.echo(safe(line))
 
 
 def note(line: str) -> None:

@@ -75,6 +75,11 @@ class Roles:
                     f"{absent.idxmax()}. Fill it in, or leave such rows out with --skip-unlabelled."
                 )
             frame = frame[~absent]
+        if self.target and frame[self.target].nunique() > MAX_STATES:
+            raise ValueError(
+                f"The --target {self.target!r} is past the limit of {MAX_STATES:,} classes. Group "
+                "its values, or fit without --target and name it in `predict --target`."
+            )
         if self.weight:
             weights = frame[self.weight]
             right = pd.to_numeric(weights, errors="coerce").astype(float).between(0, np.inf, "left")
