@@ -119,7 +119,7 @@ def fit_on_cluster(n_workers: int, jobs: list[tuple[list[str], int]]) -> list[Fi
         options = {"init": "random", "tol": 0, "random_state": 0, "verbose": False}
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
-            TreeMixture(TREES, max_iter=max_iter, **options).fit(table)
+            TreeMixture(TREES, n_init=1, max_iter=max_iter, **options).fit(table)
 
     def sent() -> int:
         counters = psutil.net_io_counters(pernic=True)

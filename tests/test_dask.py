@@ -94,8 +94,13 @@ def test_structures_match(structure, missing):
     [
         (mt.ChowLiuTree(equivalent_sample_size=0), 0),
         (mt.ChowLiuTree("size", edge_penalty="aic", n_bins=3), 0.05),
-        (mt.TreeMixture(2, max_iter=3, random_state=0), 0),
-        (mt.TreeMixture(3, init="random", shared_structure=True, max_iter=3, random_state=0), 0),
+        (mt.TreeMixture(2, n_init=1, max_iter=3, random_state=0), 0),
+        (
+            mt.TreeMixture(
+                3, n_init=1, init="random", shared_structure=True, max_iter=3, random_state=0
+            ),
+            0,
+        ),
         (mt.TreeMixture(2, init="random", n_init=2, n_jobs=2, max_iter=4, random_state=0), 0.05),
     ],
     ids=lambda value: " ".join(repr(value).split()),
@@ -234,7 +239,9 @@ def test_unseen_labels_are_reported_once_for_all_partitions_and_passes():
     X = survey()[0]
     new = X.copy()
     new.loc[[5, 300], "town"] = ["Bern", "Rome"]
-    model = mt.TreeMixture(2, init="random", max_iter=3, tol=1e9, warm_start=True, random_state=0)
+    model = mt.TreeMixture(
+        2, n_init=1, init="random", max_iter=3, tol=1e9, warm_start=True, random_state=0
+    )
     with pytest.warns(UserWarning, match="'Bern', 'Rome' in column 'town'") as caught:
         model.fit(X, X_val=cut(new))
     assert len(caught) == 1
@@ -264,7 +271,10 @@ def count_read(number):
 def test_answers_are_lazy_and_keep_the_index():
     X, y, _ = survey(missing=0.1)
     X.index = X.index[::-1] * 2
-    density, classifier = mt.TreeMixture(2, random_state=0).fit(X), mt.TANClassifier().fit(X, y)
+    density, classifier = (
+        mt.TreeMixture(2, n_init=1, random_state=0).fit(X),
+        mt.TANClassifier().fit(X, y),
+    )
     methods = [density.score_samples, density.predict, density.predict_proba, density.impute]
     methods += [classifier.predict, classifier.predict_proba, classifier.predict_log_proba]
     methods += [classifier.predict_joint_log_proba, classifier.explain]
@@ -306,14 +316,16 @@ def test_random_imputation_is_seeded_and_differs_between_partitions():
 def test_an_iteration_reads_each_partition_once():
     X, reads = survey()[0], []
     for max_iter in 2, 5:
-        mt.TreeMixture(2, init="random", max_iter=max_iter, tol=0, random_state=0).fit(counted(X))
+        mt.TreeMixture(2, n_init=1, init="random", max_iter=max_iter, tol=0, random_state=0).fit(
+            counted(X)
+        )
         reads.append(READS.copy())
     assert reads[1] - reads[0] == {0: 3, 1: 3, 2: 3}
 
 
 def test_a_fit_whose_files_failed_goes_on_from_its_checkpoint(tmp_path):
     X = survey()[0]
-    model = mt.TreeMixture(2, init="random", max_iter=6, tol=0, random_state=0)
+    model = mt.TreeMixture(2, n_init=1, init="random", max_iter=6, tol=0, random_state=0)
 
     def read(number):
         count_read(number)
@@ -340,7 +352,7 @@ def test_no_result_of_a_task_holds_rows():
         with Callback(
             posttask=lambda key, result, *_: sizes.append(len(cloudpickle.dumps(result)))
         ):
-            mt.TreeMixture(2, init="random", max_iter=1).fit(table)
+            mt.TreeMixture(2, n_init=1, init="random", max_iter=1).fit(table)
             mt.TANClassifier().fit(table.drop(columns="loan"), table.loan).score(table, table.loan)
         return max(sizes)
 
@@ -351,7 +363,7 @@ def test_a_worker_is_lost_during_em(tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
     X = survey()[0]
     parts, trigger = [X[i : i + 40] for i in range(0, len(X), 40)], str(tmp_path / "trigger")
-    model = mt.TreeMixture(2, init="random", max_iter=6, tol=0, random_state=0)
+    model = mt.TreeMixture(2, n_init=1, init="random", max_iter=6, tol=0, random_state=0)
     undisturbed, client_id = clone(model).fit(joined(parts)), os.getpid()
 
     def read(number):

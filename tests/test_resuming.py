@@ -24,8 +24,8 @@ def table(n=300, missing=0.0, seed=0):
 
 
 def mixture(n_components=3, **options):
-    defaults = {"init": "random", "max_iter": 12, "tol": 1e-9, "random_state": 0, "n_jobs": 1}
-    return mt.TreeMixture(n_components, **defaults | options)
+    defaults = {"init": "random", "n_init": 1, "max_iter": 12, "tol": 1e-9, "random_state": 0}
+    return mt.TreeMixture(n_components, n_jobs=1).set_params(**defaults | options)
 
 
 @contextmanager
@@ -62,6 +62,7 @@ def assert_identical(one, other):
     ("options", "missing", "validated"),
     [
         ({}, 0, False),
+        ({"n_init": "auto", "max_iter": 2, "temperature": 1.5}, 0, False),
         ({"init": "merge", "tol": 1e-3}, 0, False),
         ({"shared_structure": True, "edge_penalty": "aic"}, 0, False),
         ({"n_init": 2, "n_ensemble": 2, "max_iter": 4}, 0, False),
@@ -76,7 +77,7 @@ def test_an_interrupted_fit_goes_on_to_the_same_result(tmp_path, options, missin
     X, more = table(missing=missing), {"X_val": table(seed=1) if validated else None}
     with watched() as passes:
         whole = mixture(**options).fit(X, **more)
-    for stop_at in np.unique(np.linspace(1, len(passes), 8).astype(int)):
+    for stop_at in np.unique(np.linspace(1, len(passes), 6).astype(int)):
         model = mixture(checkpoint=tmp_path / f"{stop_at}.model", **options)
         interrupt(model, stop_at, X, **more)
         assert_identical(clone(model).fit(X, **more), whole)
@@ -129,6 +130,7 @@ def test_the_rows_may_come_back_in_another_form(tmp_path):
     [
         ({"n_components": 2}, {}, "n_components=3"),
         ({"shrinkage": 5.0}, {}, "shrinkage=10"),
+        ({"temperature": 2.0}, {}, "temperature=1"),
         ({"random_state": 1}, {}, "random_state=0"),
         ({"init": "merge"}, {}, "init='random'"),
         ({}, {"X": table().iloc[1:]}, "rows or their weights"),

@@ -183,7 +183,7 @@ def test_the_class_of_tan_may_be_a_column_of_the_matrix():
 @pytest.mark.parametrize(
     "options",
     [
-        {"init": "merge"},
+        {"init": "merge", "temperature": 1.5},
         {"init": "independent", "edge_penalty": "aic"},
         {"init": "random", "shrinkage": 0.0, "root_node": 5},
         {"init": "random", "shared_structure": True},
@@ -195,7 +195,7 @@ def test_em_takes_the_same_steps(either_path, options):
     X = baskets()[0]
     X[:, 8], X[:, 11] = 0, 1
     weights = np.random.default_rng(1).integers(0, 3, len(X)) / 2
-    model = mt.TreeMixture(3, max_iter=6, random_state=0, **options)
+    model = mt.TreeMixture(3, n_init=1, max_iter=6, random_state=0).set_params(**options)
     matrix = sparse.csr_array(X)
     dense, found = (clone(model).fit(T, sample_weight=weights) for T in (X, matrix))
     assert_same_model(found, dense)

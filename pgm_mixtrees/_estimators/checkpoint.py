@@ -25,6 +25,7 @@ _DEFINING = (
     "edge_penalty",
     "equivalent_sample_size",
     "shrinkage",
+    "temperature",
     "n_init",
     "n_ensemble",
 )
