@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import argparse
+import importlib
 import math
 import multiprocessing
 import platform
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from importlib import metadata
 from pathlib import Path
@@ -74,6 +76,29 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> s
     rule = ["---", *["---:"] * (len(header) - 1)]
     lines = ([str(cell).replace("|", r"\|") for cell in row] for row in (header, rule, *rows))
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def installed(module: str) -> Any:
+    """A peer's module, or None."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        return None
+
+
+def chosen(parts: Mapping[str, T], description: str) -> tuple[list[T], bool]:
+    """The parts named on the command line, or all, and whether to be quick."""
+    parser = argparse.ArgumentParser(description=description.splitlines()[0])
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
+    parser.add_argument("--quick", action="store_true", help="small sizes, to try the script")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(parts):
+        parser.error(f"unknown part {min(unknown)!r}: choose from {', '.join(parts)}")
+    return [parts[name] for name in options.parts or parts], options.quick
+
+
+def show(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"### {title}\n\n{markdown_table(header, rows)}", flush=True)
 
 
 def _version(package: str) -> str:

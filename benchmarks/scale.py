@@ -8,7 +8,6 @@ loads the compiled loops. Peak memory includes Python, its imports and the input
 
 from __future__ import annotations
 
-import argparse
 import importlib.util
 import logging
 import tempfile
@@ -21,6 +20,7 @@ import numpy as np
 import pandas as pd
 from measuring import (
     best_time,
+    chosen,
     environment,
     in_fresh_process,
     markdown_table,
@@ -195,17 +195,11 @@ def parquet_part(folder: Path, quick: bool) -> None:
 
 
 def main() -> None:
-    parts = {"sparse": sparse_part, "parquet": parquet_part}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", help="sparse, parquet, or by default both")
-    parser.add_argument("--quick", action="store_true", help="small sizes, to try the script")
-    options = parser.parse_args()
-    if unknown := set(options.parts) - set(parts):
-        parser.error(f"unknown part {min(unknown)!r}: choose from {', '.join(parts)}")
+    parts, quick = chosen({"sparse": sparse_part, "parquet": parquet_part}, __doc__)
     print(environment("dask", "pyarrow"))
-    for name in options.parts or parts:
+    for part in parts:
         with tempfile.TemporaryDirectory(prefix="mixtrees-") as folder:
-            parts[name](Path(folder), options.quick)
+            part(Path(folder), quick)
 
 
 if __name__ == "__main__":

@@ -24,10 +24,10 @@ def per_tree(rows: Rows) -> float:
     if rows.sparse and d > 2000:
         return rows.n_rows * (20 * uncommon**2 + 100 * uncommon) + 3000 * d
     missing = np.maximum(1 - np.add.reduceat(shares, starts), 0.0)
-    per_row = 5 + 0.1 * np.log2(arities + 0.5).sum() + 0.1 * uncommon * (uncommon + 8)
-    per_row += 6 * d * min(missing.sum(), 1.0) + 8 * missing @ (arities + 2.0)
+    per_row = 5 + 0.1 * (np.log2(arities) ** 2).sum() + 0.12 * uncommon * (uncommon + 8)
+    per_row += 12 * d * min(missing.sum(), 1.0) + 16 * missing @ (arities + 2.0)
     binary = rows.complete and arities.max() <= 2
-    pairs = 3.0 * d**2 if binary else 2.0 * float((arities + rows.incomplete).sum()) ** 2
+    pairs = 3.0 * d**2 if binary else 3.0 * float((arities + rows.incomplete).sum()) ** 2
     return float(rows.n_rows * per_row + pairs + 100 * arities.sum())
 
 

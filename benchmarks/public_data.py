@@ -1,0 +1,53 @@
+"""The public data sets, from the folder that MIXTREES_DATA names, and pgmpy's bundled ALARM."""
+
+from __future__ import annotations
+
+import gzip
+import os
+from functools import cache
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def _path(name: str) -> Path:
+    path = Path(os.environ.get("MIXTREES_DATA", ""), name)
+    if not path.exists():
+        raise SystemExit(f"{path} is not there. Set MIXTREES_DATA: see docs/benchmarks.md.")
+    return path
+
+
+def binary(name: str) -> list[np.ndarray]:
+    """The training, validation and test rows."""
+    with np.load(_path(f"binary/{name}.npz")) as file:
+        return [file[split] for split in ("train", "valid", "test")]
+
+
+def table(name: str) -> tuple[pd.DataFrame, pd.Series]:
+    frame = pd.read_csv(_path(f"tables/{name}.csv.gz"), keep_default_na=False, na_values=[""])
+    return frame.drop(columns="class"), frame["class"]
+
+
+def digits(name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The images, their labels, and whether each is for training."""
+    with np.load(_path(f"digits/{name}.npz")) as file:
+        return file["images"], file["labels"], file["split"] == "train"
+
+
+@cache
+def alarm() -> Any:
+    from pgmpy.readwrite import BIFReader
+
+    packed = resources.files("pgmpy").joinpath("utils/example_models/alarm.bif.gz").read_bytes()
+    return BIFReader(string=gzip.decompress(packed).decode()).get_model()
+
+
+def alarm_rows(n_rows: int, seed: int) -> pd.DataFrame:
+    """Samples, as category columns."""
+    from pgmpy.sampling import BayesianModelSampling
+
+    rows = BayesianModelSampling(alarm()).forward_sample(n_rows, seed=seed, show_progress=False)
+    return pd.DataFrame({name: pd.Categorical(rows[name], alarm().states[name]) for name in rows})

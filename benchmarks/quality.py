@@ -1,0 +1,28 @@
+"""Likelihood, recovery, classification and imputation on public data. Prints Markdown tables.
+
+    MIXTREES_DATA=FOLDER python benchmarks/quality.py [--quick] [PART ...]
+
+Every estimator of this package runs with its defaults, apart from a seed and the arguments shown.
+"""
+
+from __future__ import annotations
+
+import classification
+import density
+import experiments
+import imputation
+from measuring import chosen, environment
+
+PARTS = {
+    "density": density.run,
+    "experiments": experiments.run,
+    "classifiers": classification.run,
+    "digits": classification.run_digits,
+    "imputation": imputation.run,
+}
+
+if __name__ == "__main__":
+    parts, quick = chosen(PARTS, __doc__)
+    print(environment("scikit-learn", "pgmpy", "pyagrum", "deeprob-kit", "stepmix"))
+    for part in parts:
+        part(quick)
