@@ -6,6 +6,7 @@ import os
 import tempfile
 import tracemalloc
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 from unittest import mock
@@ -40,15 +41,24 @@ def _mixture(X: np.ndarray, size: int, n_jobs: int = 1, max_iter: int = ITERATIO
         return pm.TreeMixture(size, max_iter=max_iter, n_jobs=n_jobs, **options).fit(X)
 
 
+def _control(n_jobs: int) -> None:
+    """What two threads can gain on this machine at best."""
+    with ThreadPoolExecutor(n_jobs) as pool:
+        list(pool.map(lambda a: a @ a, [np.ones((600, 600))] * 40))
+
+
 def run_threads(quick: bool) -> None:
     wide, baudio = chain_rows(10_000 if quick else 100_000, 1000), public_data.binary("baudio")[0]
     jobs = {
         f"Chow-Liu fit, {len(wide):,} × 1,000": partial(_tree, wide),
         "EM, 10 trees, baudio, 50 iterations": partial(_mixture, baudio, 10, max_iter=50),
     }
+    jobs["Control: independent matrix products"] = _control
     lines = []
     for job, fit in jobs.items():
-        one, two = (best_time(partial(fit, n_jobs=n_jobs), 9) for n_jobs in (1, 2))
+        # Taking turns evens out the load that others put on a shared machine.
+        turns = [[timed(partial(fit, n_jobs=n))[1] for n in (1, 2)] for _ in range(20)]
+        one, two = np.min(turns, axis=0)
         lines.append([job, seconds(one), seconds(two), f"{one / two:.2f}"])
     show("Threads", ["Job", "One", "Two", "Speed-up"], lines)
 

@@ -138,5 +138,5 @@ class Block:
             def count(some: slice) -> None:
                 counting.count_lists(lists, weights[some], out[some])
 
-            list(thread_map(count, spans(len(weights), LANES)))
+            list(thread_map(count, [slice(k, k + LANES) for k in range(0, len(weights), LANES)]))
         return PairCounts(layout, weights.sum(axis=1, dtype=np.float64), out)

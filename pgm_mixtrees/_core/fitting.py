@@ -122,7 +122,7 @@ def _merged(problem: Problem, model: Mixture, count: int) -> Mixture:
 
 def start_steps(start: str) -> float:
     """About how many iterations of EM a start costs."""
-    return len(_WARM_UPS[start]) * (2.4 if start == "merge" else 0.6)
+    return len(_WARM_UPS[start]) * (2.0 if start == "merge" else 0.6)
 
 
 def start_model(
@@ -134,7 +134,7 @@ def start_model(
 ) -> Mixture:
     """A random model to start EM from. It does not depend on how the rows are split into blocks."""
     merge = start == "merge" and count > 1
-    model = _scattered(problem.rows, max(2 * count, 8) if merge else count, rng)
+    model = _scattered(problem.rows, count + max(6, count // 2) if merge else count, rng)
     if start == "independent":
         problem = Problem(problem.rows, Prior(1.0), relearn=False)
     for temperature in _WARM_UPS[start] if count > 1 else ():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 import joblib
@@ -14,7 +15,7 @@ from .costs import cheap_restarts
 from .em import Problem, Run, climb
 from .fitting import TABLE_TOLERANCE, fit_tree, start_model
 from .model import Mixture
-from .threads import thread_count, threads
+from .threads import thread_count, with_threads
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -45,12 +46,7 @@ class Monitor:
         workers = min(thread_count(), len(items))
         if workers <= 1:
             return [function(item) for item in items]
-        share = thread_count() // workers
-
-        def work(item: T) -> R:
-            with threads(share):
-                return function(item)
-
+        work = partial(with_threads, thread_count() // workers, function)
         try:
             parallel = joblib.Parallel(workers, require="sharedmem", batch_size=1)
             return parallel(joblib.delayed(work)(item) for item in items)

@@ -6,7 +6,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
@@ -17,44 +17,57 @@ import numba
 T = TypeVar("T")
 R = TypeVar("R")
 
-_allowed: ContextVar[int | None] = ContextVar("threads", default=None)
+_current: ContextVar[tuple[int, ThreadPoolExecutor | None]] = ContextVar(
+    "threads", default=(0, None)
+)
 _cores = cache(joblib.cpu_count)
 
 
 def thread_count() -> int:
     """The threads that the caller may use: every core, unless `threads` or a variable limits it."""
+    if count := _current.get()[0]:
+        return count
     limit = os.environ.get("OMP_NUM_THREADS", "")
     default = min(_cores(), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
-    return _allowed.get() or max(1, min(default, int(limit)) if limit.isdigit() else default)
+    return max(1, min(default, int(limit)) if limit.isdigit() else default)
 
 
 @contextmanager
 def threads(n_jobs: int | None) -> Iterator[None]:
-    """Use `n_jobs` threads within the block. -1 is all cores, and None changes nothing."""
+    """Use `n_jobs` threads within the block. -1 is all cores, and None changes nothing.
+
+    The threads start on first use and last for the block, as a new one is slow to find a free core.
+    """
     if n_jobs is not None and n_jobs < 0:
         n_jobs = max(1, _cores() + 1 + n_jobs)
-    token = _allowed.set(n_jobs or _allowed.get())
-    try:
-        yield
-    finally:
-        _allowed.reset(token)
+    count = n_jobs or thread_count()
+    with ThreadPoolExecutor(count) if count > 1 else nullcontext() as pool:
+        token = _current.set((count, pool))
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+
+def with_threads(count: int, function: Callable[[T], R], item: T) -> R:
+    with threads(count):
+        return function(item)
 
 
 def thread_map(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """Yield the results in order, holding only a few at a time."""
-    workers = min(thread_count(), len(items)) if len(items) > 1 else 1
-    if workers == 1:
+    count, pool = _current.get()
+    workers = min(count, len(items))
+    if pool is None or workers <= 1:
         yield from map(function, items)
         return
-    share = thread_count() // workers
-    with ThreadPoolExecutor(workers, initializer=_allowed.set, initargs=(share,)) as pool:
-        running: deque[Future[R]] = deque()
-        for item in items:
-            running.append(pool.submit(function, item))
-            if len(running) > workers + 1:
-                yield running.popleft().result()
-        while running:
+    running: deque[Future[R]] = deque()
+    for item in items:
+        running.append(pool.submit(with_threads, count // workers, function, item))
+        if len(running) > 2 * workers:
             yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
 
 
 def spans(n: int, size: int) -> list[slice]:

@@ -103,7 +103,7 @@ class TreeMixture(FittedByEM):
         Above 1, the E step spreads each row over more trees, which curbs overfitting when there
         are many. EM then maximises T log Σ λ_k T_k(x)^(1/T) in place of the log-likelihood.
     init : "merge", "independent", "random" or a fitted mixture, default="merge"
-        "merge" fits twice the components (at least 8) briefly, then joins those that overlap most.
+        "merge" fits six or more extra components briefly, then joins those that overlap most.
         "independent" first fits components without edges. "random" starts from scattered
         marginals. A fitted mixture also brings its labels and bins.
     n_init : int or "auto", default="auto"

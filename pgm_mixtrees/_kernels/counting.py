@@ -60,7 +60,7 @@ class Lists(NamedTuple):
 
     starts: np.ndarray  # of each indicator's lines in `entries`
     entries: np.ndarray  # (row, the place of this indicator in `items`, the end of the row there)
-    items: np.ndarray  # the indicators of each row in turn, padded with one that does not exist
+    items: np.ndarray  # the indicators of each row in turn, padded with some that do not exist
 
 
 @kernel
@@ -84,11 +84,11 @@ def _list_items(
     for row in range(len(ends)):
         cursor[row] = ends[row]
     for i in range(len(starts) - 2, -1, -1):
-        for position in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
-            row = rows[position]
+        for at in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            row = rows[at]
             place = np.uint32(cursor[row] - 1)
             cursor[row], items[place] = place, i
-            entries[position, 0], entries[position, 1], entries[position, 2] = row, place, ends[row]
+            entries[at, 0], entries[at, 1], entries[at, 2] = row, place, ends[row]
 
 
 def list_indicators(codes: np.ndarray, columns: np.ndarray, states: np.ndarray) -> Lists:
@@ -96,7 +96,9 @@ def list_indicators(codes: np.ndarray, columns: np.ndarray, states: np.ndarray) 
     _list_rows(codes, columns, states, starts, rows)
     rows = rows[: starts[-1]]
     ends = np.cumsum(np.bincount(rows, minlength=codes.shape[1]) + STRIDE - 1)
-    items = np.full(ends.max(initial=0), len(columns), np.uint16)
+    items = np.empty(ends.max(initial=0), np.uint16)
+    for step in range(1, STRIDE):
+        items[ends - step] = len(columns) + step - 1
     lists = Lists(starts, np.empty((len(rows), 3), np.uint32), items)
     _list_items(starts, rows, ends - (STRIDE - 1), lists.entries, items)
     return lists
@@ -138,7 +140,7 @@ def count_lists(lists: Lists, weights: np.ndarray, out: np.ndarray) -> None:
     width = LANES if len(weights) > LANES // 2 else LANES // 2
     lanes = _aligned(weights.shape[1], width)
     lanes[:, : len(weights)] = weights.T
-    _count_lists(*lists, lanes, _aligned(len(lists.starts), width), out)
+    _count_lists(*lists, lanes, _aligned(len(lists.starts) + STRIDE, width), out)
 
 
 def count_products(
