@@ -20,7 +20,7 @@ from .._kernels.transposing import transposed
 from .counts import Layout, PairCounts
 from .messages import pass_messages
 from .model import Forests, Mixture
-from .threads import spans, thread_map
+from .threads import thread_map
 
 
 def _sweep(

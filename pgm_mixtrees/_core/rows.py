@@ -81,7 +81,7 @@ def whole(block: Block) -> Weighted:
 
 def by_class(owners: np.ndarray, block: Block) -> Weighted:
     """Each row in the components that its class owns."""
-    return weigh(block, block.classes == owners[:, None])
+    return weigh(block, owners[:, None] == block.classes)
 
 
 def posterior(scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

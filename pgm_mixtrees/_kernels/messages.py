@@ -52,8 +52,8 @@ def propagate(
         for i in range(len(rows)):
             if descend and weights[k, i] == 0:
                 continue
-            for v in range(d):
-                informed[v] = everywhere
+            for node in range(d):
+                informed[node] = everywhere
             for state in range(starts[d]):
                 belief[state] = 0.0
             for state in range(soft.size):

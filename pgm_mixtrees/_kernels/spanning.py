@@ -47,7 +47,7 @@ def _top(links: np.ndarray, v: int) -> int:
 def _hang(parents: np.ndarray, v: int, above: int) -> None:
     """Make v the root of its tree, and then hang it from `above`."""
     while v >= 0:
-        below = np.int64(parents[v])
+        below = int(parents[v])
         parents[v] = above
         above, v = v, below
 
@@ -101,12 +101,12 @@ def depth_first(parents: np.ndarray, order: np.ndarray) -> None:
         for v in range(d - 1, -1, -1):
             sibling[v] = child[parents[k, v]]  # the roots hang from child[-1]
             child[parents[k, v]] = v
-        v = child[d]
+        v = int(child[d])
         for position in range(d):
             order[k, position] = v
             if child[v] >= 0:
                 v = child[v]
                 continue
             while v >= 0 and sibling[v] < 0:
-                v = np.int64(parents[k, v])
+                v = int(parents[k, v])
             v = sibling[v]
