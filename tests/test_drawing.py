@@ -20,6 +20,7 @@ from sklearn.metrics import mutual_info_score
 
 import pgm_mixtrees as mt
 from pgm_mixtrees._drawing import save_figure
+from pgm_mixtrees._drawing.diagram import diagram_of
 from pgm_mixtrees._drawing.layout import lay_out
 from pgm_mixtrees._drawing.trees import EDGE_COLOURS
 
@@ -345,8 +346,29 @@ def test_the_search_shows_every_candidate_and_rings_the_best(data):
     model = mt.TreeMixtureCV(n_components=[1, 2], random_state=0).fit(data[0])
     (ax,) = mt.draw(model, kind="search").axes
     tried = list(zip(model.cv_results_["n_components"], model.cv_results_["validation_score"]))
-    assert sorted(tuple(xy) for own in ax.collections for xy in own.get_offsets()) == sorted(tried)
-    assert tuple(ax.lines[-1].get_xydata()[0]) == tried[model.best_index_]
+    marks = [tuple(xy) for own in ax.collections for xy in own.get_offsets()]
+    assert len(set(marks)) == len(tried)  # even those that tie
+    assert sorted((2 ** round(np.log2(x)), y) for x, y in marks) == sorted(tried)
+    ring = tuple(ax.lines[-1].get_xydata()[0])
+    assert ring in marks and ring[1] == tried[model.best_index_][1]
+
+
+def test_the_ring_is_on_the_classifier_that_was_chosen_not_on_the_best_score(data):
+    model = mt.TreeMixtureClassifier(2, n_ensemble=2, effort=0.01, random_state=0).fit(*data)
+    model.cv_results_ = {name: own[[0, 0]] for name, own in model.cv_results_.items()} | {
+        "n_components": np.array([2, 64]),
+        "validation_score": np.array([-0.51, -0.5]),
+        "criterion": np.array([-0.52, -0.56]),
+    }
+    (ax,) = mt.draw(model, kind="search").axes
+    assert tuple(ax.lines[-1].get_xydata()[0]) == (2, -0.51)
+    assert ax.get_xlabel() == "trees in each pooled run"
+
+
+def test_a_small_share_of_the_weight_is_not_zero(data):
+    tree = mt.ChowLiuTree().fit(data[0].iloc[:, :2]).to_pgmpy()
+    (note,) = diagram_of(mt.TreeMixture.from_trees([tree] * 250), 1).notes
+    assert note == "The 1 heaviest of 250 components, with 0.40% of the weight."
 
 
 @pytest.mark.parametrize("covariance", ["full", "shared"])
@@ -386,7 +408,7 @@ def test_mistakes_get_clear_errors_and_leave_no_figure(mixture, clouds):
         (mixture, {"max_components": 0}, "max_components must be a whole number"),
         (mixture, {"image_shape": (2, 3)}, "product is the 5 columns"),
         (mixture, {"image_shape": 5}, "a height and a width"),
-        (mixture, {"kind": "search"}, "has no cv_results_"),
+        (mixture, {"kind": "search"}, "keeps no record of a search"),
         (mixture, boundaries, "takes a GaussianClassifier"),
         (gaussian, {"kind": "history"}, "keeps no history"),
         (gaussian, {"X": clouds[0]}, "X applies only to kind='boundaries'"),

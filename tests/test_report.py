@@ -140,11 +140,11 @@ def test_dependencies_are_weighted_over_the_trees(data):
         own = X[y == label]
         assert (found.first, found.second, found.share) == ("a", name, pytest.approx(share))
         assert found.information == pytest.approx(share * mutual_info_score(own.a, own[name]))
-        state = int(found.example[4])
+        state = int(found.example[len("Given a = ")])
         given, overall = (own[name][own.a == state] == state).mean(), (own[name] == state).mean()
         assert found.example == (
-            f"{name} = {state} is {given:.1%} likely given a = {state}, {overall:.1%} overall "
-            f"(class = {label})"
+            f"Given a = {state}, {name} = {state} rises from {overall:.1%} to {given:.1%} "
+            f"where class = {label}"
         )
 
 

@@ -40,6 +40,7 @@ def draw_history(model: Any, ax: Any) -> Figure:
         ax.legend(frameon=False, fontsize=8, loc="lower right", ncols=1 + len(runs) // 6)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     title = "EM" if len(runs) == 1 else f"EM, {len(runs)} pooled runs"
+    title += ", after the search" * hasattr(model, "cv_results_")
     title += "" if model.converged_ else " (not converged)"
     return _finish(ax, title, "iteration", "objective (nats per row)")
 
@@ -48,30 +49,51 @@ def _symbol(label: str, marker: str, colour: Any, **style: Any) -> Line2D:
     return Line2D([], [], linestyle="", marker=marker, color=colour, label=label, **style)
 
 
+def _side_by_side(sizes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The sizes, moved a little where marks would hide each other. The best of each stays put."""
+    octaves, finite = np.log2(np.unique(sizes)), scores[np.isfinite(scores)]
+    near, places = 0.03 * np.ptp(finite) if len(finite) else 0.0, sizes.astype(float)
+    for size in np.unique(sizes):
+        own = np.flatnonzero(sizes == size)
+        own = own[np.argsort(-scores[own], kind="stable")]
+        slots: list[int] = []
+        for i in own:
+            taken = {slot for slot, j in zip(slots, own) if scores[j] - scores[i] <= near}
+            slots.append(min(set(range(-len(own), len(own))) - taken, key=abs))
+        room = np.abs(octaves - np.log2(size))
+        room = 0.4 * room[room > 0].min(initial=1.0)  # stay nearer to this size than to any other
+        step = min(0.02 * max(np.ptp(octaves), 1.0), room / max(1, *map(abs, slots)))
+        places[own] *= 2.0 ** (step * np.array(slots))
+    return places
+
+
 def draw_search(model: Any, ax: Any) -> Figure:
     if not hasattr(model, "cv_results_"):
         raise ValueError(
-            f"This {type(model).__name__} has no cv_results_. kind='search' takes a TreeMixtureCV "
-            "or a TreeMixtureClassifier."
+            f"This {type(model).__name__} keeps no record of a search. kind='search' takes a "
+            "TreeMixtureCV or a TreeMixtureClassifier."
         )
-    keys = "n_components", "validation_score", "shrinkage", "init"
-    sizes, scores, shrinkages, starts = (np.asarray(model.cv_results_[key]) for key in keys)
-    best = getattr(model, "best_index_", np.nanargmax(scores))
-    ax, tried = one_axes(ax, 500, 290), np.unique(sizes)
+    results = {name: np.asarray(values) for name, values in model.cv_results_.items()}
+    sizes, scores = results["n_components"], results["validation_score"]
+    best = int(np.nanargmax(results["criterion"]))
+    ax, tried = one_axes(ax, 560, 320), np.unique(sizes)
     tops = [np.fmax.reduce(scores[sizes == size]) for size in tried]
     key = ax.plot(tried, tops, color=GREY, linewidth=1, label="best of each size", zorder=1)
 
-    amounts, ranks = np.unique(shrinkages, return_inverse=True)
-    colours = colormaps["viridis"](np.linspace(0.05, 0.85, len(amounts)))
-    for i in range(0, len(amounts), 1 + len(amounts) // 9):
-        key.append(_symbol(f"shrinkage {amounts[i]:.4g}", "o", colours[i]))
-    for i, start in enumerate(dict.fromkeys(starts.tolist())):
-        own, marker = starts == start, MARKERS[i % len(MARKERS)]
+    amounts, ranks = np.unique(results["shrinkage"], return_inverse=True)
+    colours = colormaps["viridis"](np.linspace(0.05, 0.9, len(amounts)))
+    key += [_symbol(f"shrinkage {own:.4g}", "o", colour) for own, colour in zip(amounts, colours)]
+    heat = results["temperature"]
+    places, widths = _side_by_side(sizes, scores), 4.5 * np.sqrt(heat)
+    for i in sorted({heat.argmin(), heat.argmax()}, key=heat.__getitem__):
+        key.append(_symbol(f"temperature {heat[i]:g}", "o", GREY, markersize=widths[i]))
+    for i, start in enumerate(dict.fromkeys(results["init"].tolist())):
+        own, marker = results["init"] == start, MARKERS[i % len(MARKERS)]
         style = {"marker": marker, "edgecolors": "white", "linewidths": 0.5, "zorder": 2}
-        ax.scatter(sizes[own], scores[own], 38, colours[ranks[own]], **style)
+        ax.scatter(places[own], scores[own], widths[own] ** 2 + 6, colours[ranks[own]], **style)
         key.append(_symbol(f"init {start}", marker, GREY, fillstyle="none"))
-    ring = {"fillstyle": "none", "markersize": 13, "markeredgewidth": 1.5, "linestyle": ""}
-    key += ax.plot(sizes[best], scores[best], "o", color=ORANGE, label="chosen", **ring)
+    ring = {"fillstyle": "none", "markersize": 14, "markeredgewidth": 1.5, "linestyle": ""}
+    key += ax.plot(places[best], scores[best], "o", color=ORANGE, label="chosen", **ring)
 
     ax.set_xscale("log", base=2)
     ticks = [tried[0]]
@@ -83,5 +105,8 @@ def draw_search(model: Any, ax: Any) -> Figure:
     ax.margins(0.07)
     ax.legend(handles=key, frameon=False, fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5))
     what = "log P(class | row)" if hasattr(model, "classes_") else "log-likelihood"
-    title = f"Search: {len(sizes)} candidate{'s' * (len(sizes) > 1)}"
-    return _finish(ax, title, "components", f"held-out {what} (nats per row)")
+    title = f"Search: {len(sizes)} candidate{'s' * (len(sizes) > 1)}, of which the chosen has "
+    title += "one tree" if sizes[best] == 1 else f"{sizes[best]} trees"
+    pooled = len(model._mixture) > sizes[best]
+    x = "trees in each pooled run" if pooled else "trees"
+    return _finish(ax, title, x, f"held-out {what} (nats per row)")

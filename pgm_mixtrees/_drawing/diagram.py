@@ -72,8 +72,9 @@ def _heaviest(weights: np.ndarray, limit: int | None, noun: str) -> tuple[np.nda
     if len(chosen) == len(weights):
         return chosen, []
     share = weights[chosen].sum() / weights.sum()
+    part = f"{share:.0%}" if share >= 0.095 else f"{100 * share:#.2g}%"
     return chosen, [
-        f"The {len(chosen)} heaviest of {len(weights):,} {noun}, with {share:.0%} of the weight."
+        f"The {len(chosen)} heaviest of {len(weights):,} {noun}, with {part} of the weight."
     ]
 
 

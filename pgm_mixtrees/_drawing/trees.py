@@ -28,8 +28,11 @@ def width_key(diagram: Diagram, width: Callable[[float], float]) -> list[Line2D]
         return []
     power = 10 ** np.floor(np.log10(diagram.strongest))
     top = power * max(step for step in (1, 2, 5) if step * power <= diagram.strongest * 1.001)
-    wording = "{:g} nats" if diagram.unit == "nats" else "weight {:g}"
-    return [key_line(wording.format(value), BLUE, width(value)) for value in (top / 5, top)]
+    wording = "{:g} nat{}" if diagram.unit == "nats" else "weight {:g}"
+    return [
+        key_line(wording.format(value, "s" * int(value != 1)), BLUE, width(value))
+        for value in (top / 5, top)
+    ]
 
 
 def difference_key(diagram: Diagram) -> list[Line2D]:

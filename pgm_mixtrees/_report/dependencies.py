@@ -54,10 +54,10 @@ class Dependency(NamedTuple):
 
 def _where(model: Any, k: int) -> str:
     if not hasattr(model, "classes_") or isinstance(model, TreeMixtureClassifier):
-        return f" (component {k})" if len(model._mixture) > 1 else ""
+        return f" in component {k}" if len(model._mixture) > 1 else ""
     if not isinstance(model, GaussianClassifier):
         k = int(class_shares(model._mixture.select(np.array([k]))).argmax())
-    return f" ({text_of(model._class_name, 40)} = {text_of(model.classes_[k], 40)})"
+    return f" where {text_of(model._class_name, 40)} = {text_of(model.classes_[k], 40)}"
 
 
 def _example(diagram: Diagram, k: int, u: int, v: int) -> str:
@@ -78,7 +78,7 @@ def _example(diagram: Diagram, k: int, u: int, v: int) -> str:
         f"{text_of(diagram.names[j], 40)} = {state_of(model, j, c)}" for j, c in ((u, a), (v, b))
     )
     shares = percent(below[b]), percent(own.table(0, v)[a, b])
-    return f"{effect} is {shares[1]} likely given {cause}, {shares[0]} overall{_where(model, k)}"
+    return f"Given {cause}, {effect} rises from {shares[0]} to {shares[1]}{_where(model, k)}"
 
 
 def dependencies_of(diagram: Diagram) -> list[Dependency]:

@@ -34,6 +34,8 @@ def _facts(diagram: Diagram) -> list[str]:
     if hasattr(model, "classes_"):
         classes = _counted(len(model.classes_), "class", "classes")
         name = text_of(model._class_name)
+        if (count := len(getattr(model, "network_weights_", []))) > 1:
+            facts.append(_counted(count, "tree", "trees"))
         return [*facts, _counted(d, "feature", "features"), f"predicts “{name}”, with {classes}"]
     facts.append(_counted(len(diagram.names), "variable", "variables"))
     if hasattr(model, "weights_"):
