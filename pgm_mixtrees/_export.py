@@ -10,13 +10,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ._atomic import replacing
+from ._core.classes import without_class
 from ._estimators.base import check_number
 from ._estimators.classifiers.discrete import DiscreteClassifier
+from ._estimators.classifiers.mixtures import MultinetClassifier, TreeMixtureClassifier
 from ._estimators.density import Density
-from ._networks import writing
+from ._networks import trees, writing
 from ._wording import listed, warn
 
 _KEYWORDS = "network|variable|probability|property|type|discrete|default|table"
@@ -76,15 +79,23 @@ def _spell(items: list[Any], pattern: str, fold: Callable[[str], str] = str) -> 
     return texts
 
 
+def network_at(model: Any, k: int) -> Any:
+    """One of `trees_` or `networks_`. A pool has thousands, which take long to build."""
+    if isinstance(model, Density | TreeMixtureClassifier):
+        return trees(model._variables, model._mixture.select(np.array([k])))[0]
+    if isinstance(model, MultinetClassifier):
+        return trees(model._schema, without_class(model._mixture.select(np.array([k]))))[0]
+    return model.networks_[k]
+
+
 def _network(model: Any, component: int | None) -> Any:
     if isinstance(model, Density):
         if component is None and (len(model.weights_) == 1 or model._shared):
             names = ("z" + "_" * n for n in itertools.count())
             return model.to_pgmpy(next(z for z in names if z not in model._schema.positions))
-        networks = model.trees_
+        last = len(model.weights_) - 1
     else:
-        networks = model.networks_ if isinstance(model, DiscreteClassifier) else [model]
-    last = len(networks) - 1
+        last = len(model.network_weights_) - 1 if isinstance(model, DiscreteClassifier) else 0
     if component is None and last:
         raise ValueError(
             f"The model has {last + 1} networks, and a file holds one. Choose a component from 0 "
@@ -93,7 +104,7 @@ def _network(model: Any, component: int | None) -> Any:
     chosen = 0 if component is None else check_number("component", component, whole=True)
     if chosen > last:
         raise ValueError(f"There is no component {chosen}: they are numbered from 0 to {last}.")
-    return networks[chosen]
+    return network_at(model, chosen) if isinstance(model, Density | DiscreteClassifier) else model
 
 
 def _report(changes: list[tuple[Any, Any, str]], path: Path) -> None:

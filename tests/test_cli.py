@@ -264,6 +264,12 @@ MISTAKES = {
     "fit t.csv -o m --target status --checkpoint c": "--checkpoint does not apply",
     "fit t.csv -o m --target status --max-iter 3": "--max-iter does not apply",
     "fit t.csv -o m --checkpoint c": "--components",
+    "fit t.csv -o m --runs 2": "--runs needs .*--components",
+    "fit t.csv -o m --model tree --runs 2": "--runs does not apply",
+    "fit t.csv -o m --model shared-mixture --components 2 --runs 2": "--runs .*one of them",
+    "fit t.csv -o m --drop fever,cough": "no commas",
+    "query tree fever cough=yes": "Put --given before",
+    "draw tan -o t.png --kind search": "This model keeps no record of a search. --kind search",
     "fit t.csv -o m --components 0": "--components",
     "fit t.csv -o m --edge-penalty nan": "--edge-penalty",
     "fit t.csv -o m --root nose": "--root 'nose'",
@@ -316,6 +322,55 @@ def test_library_messages_name_flags():
     assert with_flags("Column 'n_bins' of a/n_bins.csv: n_bins is 1.") == (
         "Column 'n_bins' of a/n_bins.csv: --bins is 1."
     )
+
+
+@pytest.mark.parametrize(
+    "form, said",
+    [
+        ("{}%", "amounts"),
+        ("${}.50", "amounts"),
+        ("{},5 €", "amounts"),
+        ("{} kg", "amounts"),
+        ("2024-03-{:02}", "dates"),
+        ("{} Jan 2024", "dates"),
+        ("{}/3/2024 10:30", "dates"),
+        ("1.200.0{:02}", None),
+        ("C{}", None),
+        ("{}", None),
+    ],
+)
+def test_amounts_and_dates_do_not_become_labels_in_silence(form, said):
+    TABLE.assign(x=[form.format(1 + i % 28) for i in range(240)]).to_csv("x.csv", sep="|")
+    line = "fit x.csv -o m --model tree --drop 'Unnamed: 0'"
+    assert re.findall("'x' holds (amounts|dates)", run(line).stderr) == [said] * bool(said)
+    assert "holds" not in run(f"{line} --text x").stderr
+
+
+def test_a_row_number_is_pointed_out():
+    TABLE.sort_values("status").assign(id=range(1001, 1241)).to_csv("n.csv")
+    for line in "fit n.csv -o m --model tree", "compare n.csv --target status --model tan":
+        assert re.findall("'(.*)' looks like a row number", run(line).stderr) == [
+            "Unnamed: 0",
+            "id",
+        ]
+        assert not run(f"{line} --drop id --drop 'Unnamed: 0'").stderr
+
+
+def test_cells_parted_by_spaces_are_pointed_out():
+    TABLE[["fever", "cough"]].to_csv("s.txt", sep=" ", index=False)
+    assert "--sep ' '" in run("fit s.txt -o m --model tree").stderr
+    assert "over 2 columns" in run("fit s.txt -o m --model tree --sep ' '").stdout
+
+
+def test_a_pool_is_shown_without_building_all_its_networks(monkeypatch):
+    said = run("fit t.csv -o m --target status --components 2 --runs 3").stdout
+    assert "6 trees (3 runs of 2)" in said
+    expected = library.load("m").networks_[4].get_cpds("cough").values
+    monkeypatch.delattr(library.TreeMixtureClassifier, "networks_")
+    shown = re.findall(
+        r"\d\.\d{4}", run("show m --component 4 --table cough").stdout.split("P(")[1]
+    )
+    np.testing.assert_allclose(np.array(shown, float), expected.T.ravel(), atol=5e-5)
 
 
 def test_too_many_classes():

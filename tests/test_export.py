@@ -187,3 +187,12 @@ def test_mistakes_leave_the_old_file(tmp_path):
     with pytest.raises(ValueError, match=r"'\.bif'"):
         export(chain({"a": ["u"]}), tmp_path / "model.uai")
     assert list(tmp_path.iterdir()) == [path] and path.read_text() == "old"
+
+
+@pytest.mark.parametrize("kind", [mt.MultinetClassifier, mt.TreeMixtureClassifier])
+def test_each_component_of_a_classifier_is_its_network(kind, tmp_path):
+    model = kind(2, n_ensemble=2, random_state=0).fit(X, y)
+    for k, network in enumerate(model.networks_):
+        export(model, tmp_path / "part.xml", component=k)
+        export(network, tmp_path / "whole.xml")
+        assert (tmp_path / "part.xml").read_bytes() == (tmp_path / "whole.xml").read_bytes()

@@ -25,7 +25,7 @@ from .files import (
     table_output,
     write_rows,
 )
-from .terminal import counted, say, say_table
+from .terminal import counted, note, say, say_table
 from .training import CLASSIFIERS, Roles, build, learns, takes
 
 BASELINE = "(most frequent class)"
@@ -113,9 +113,12 @@ def compare(
         for name in names or [name for name in CLASSIFIERS if numeric or name != "gaussian"]
     }
     results = []
-    with tqdm(total=(len(models) + 1) * n_folds, unit=" fits", delay=3, leave=False) as bar:
-        for name, model in {BASELINE: DummyClassifier(), **models}.items():
-            bar.set_description(name, refresh=False)
+    for name, model in {BASELINE: DummyClassifier(), **models}.items():
+        if name == "mixture" and not names:
+            note("The mixture searches in every fold. To spare the wait, name others with --model.")
+        # A bar for each, since their speeds differ a hundredfold.
+        delay = 0 if name == "mixture" else 2
+        with tqdm(desc=name, total=n_folds, unit="fold", delay=delay, leave=False) as bar:
             try:
                 results.append([name, *_cross_validate(model, X, y, weights, folds, bar)])
             except ValueError as error:

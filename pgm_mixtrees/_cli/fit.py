@@ -109,7 +109,15 @@ def _check_model_file(path: Path, inputs: list[Path], flag: str) -> None:
     "n_components",
     metavar="N|auto",
     callback=_count,
-    help="Trees in a mixture, or for each class in a multinet. auto chooses, without limit.",
+    help="Trees in a mixture, or for each class in a multinet. auto chooses, up to 512.",
+)
+@click.option(
+    "--runs",
+    "n_ensemble",
+    type=click.IntRange(1, 1000),
+    metavar="N",
+    help="Runs of EM to pool, which predict better and are harder to read. By default 1, and 12 "
+    "in a mixture with a --target.",
 )
 @click.option("--root", "root_node", metavar="COLUMN", help="The column at the top of each tree.")
 @click.option(
@@ -146,7 +154,8 @@ def fit(
 
     A folder, a pattern or several files are streamed through Dask, and may exceed memory.
     """
-    name = name or ("tan" if roles.target and not settings["n_components"] else "mixture")
+    sized = settings["n_components"] or settings["n_ensemble"]
+    name = name or ("tan" if roles.target and not sized else "mixture")
     kind, settings = choose(name, bool(roles.target), settings)
     model = build(kind, name, seed, jobs, **settings, categorical=roles.labels)
     one_file = len(data) == 1 and data[0].exists() and not data[0].is_dir()
@@ -164,6 +173,7 @@ def fit(
             raise click.UsageError("--model gaussian takes one file, and no --scheduler.")
         else:
             table = stack.enter_context(_streamed(files, reading, roles, scheduler, jobs))
+            roles.point_out(table.first)
         model.fit(*roles.split(table.frame))
     model._reading = reading.remembered()
     model.save(output)

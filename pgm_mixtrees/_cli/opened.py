@@ -28,6 +28,10 @@ def column_named(text: str, names: Collection[str], role: str) -> str:
     folded = {name.lower(): name for name in names}
     near = get_close_matches(text.lower(), folded, 1)
     hint = f"Did you mean {folded[near[0]]!r}?" if near else f"The columns are {listed(names, 30)}."
+    if all(tidy(part) in names for part in text.split(",")):
+        hint = "Name each column by itself, with no commas."
+    elif role == "The variable" and tidy(text.partition("=")[0]) in names:
+        hint = "Put --given before what is known."
     raise ValueError(f"{role} {text!r} is not a column. {hint}")
 
 

@@ -21,6 +21,11 @@ def _model_to_file(help: str) -> Any:
     return options(model_argument, output)
 
 
+def _limit(flag: str, least: int, default: int, kept: str) -> Any:
+    help = f"Draw only {kept}; by default {default}."
+    return click.option(flag, type=click.IntRange(least), metavar="N", default=default, help=help)
+
+
 def _open(model_path: Path, output: Path) -> Opened:
     opened = Opened.of(model_path)
     check_output(output, [model_path])
@@ -57,23 +62,11 @@ def _shape(ctx: click.Context, parameter: click.Parameter, text: str | None) -> 
     "--kind",
     type=click.Choice(KINDS),
     default="trees",
-    help="The trees (default), a heat map of mutual information, the EM curve, the sizes tried, "
+    help="The trees (default), a heat map of mutual information, the EM curve, a search's candidates, "
     "or a Gaussian classifier's boundaries.",
 )
-@click.option(
-    "--max-components",
-    type=click.IntRange(1),
-    metavar="N",
-    default=6,
-    help="Draw only the heaviest trees; by default 6.",
-)
-@click.option(
-    "--max-nodes",
-    type=click.IntRange(2),
-    metavar="N",
-    default=300,
-    help="Draw only the columns with the strongest edges; by default 300.",
-)
+@_limit("--max-components", 1, 6, "the heaviest trees")
+@_limit("--max-nodes", 2, 300, "the columns with the strongest edges")
 @click.option("--shared-layout", is_flag=True, help="Give a column one place in all trees.")
 @click.option(
     "--image-shape", metavar="HxW", callback=_shape, help="Put the columns on a grid of pixels."

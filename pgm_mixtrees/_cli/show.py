@@ -10,6 +10,7 @@ from typing import Any
 import click
 import networkx as nx
 
+from .._export import network_at
 from .._tables.spelling import spell
 from .files import model_argument
 from .opened import Opened
@@ -19,19 +20,21 @@ from .terminal import counted, say, say_table
 SHOWN = 3  # components, unless others are asked for
 
 
-def _networks(model: Any) -> list[tuple[str, Any]]:
-    """Each network of any model, with what sets it apart."""
-    if hasattr(model, "dag_"):
-        return [("", model.dag_)]
-    if hasattr(model, "trees_"):
-        return [(f"weight {w:.3f}", tree) for w, tree in zip(model.weights_, model.trees_)]
-    classes = getattr(model, "network_classes_", None)
+def _titles(model: Any) -> list[str]:
+    """What sets each network of any model apart."""
+    if hasattr(model, "_edge_weights"):
+        return [""]
     if hasattr(model, "means_"):
         classes, weights = model.classes_, model.priors_
     else:
-        weights = model.network_weights_
+        classes = getattr(model, "network_classes_", None)
+        weights = model.network_weights_ if hasattr(model, "classes_") else model.weights_
     owners = [""] * len(weights) if classes is None else [f"class {spell(c)}, " for c in classes]
-    return [(f"{c}weight {w:.3f}", own) for c, w, own in zip(owners, weights, model.networks_)]
+    return [f"{owner}weight {weight:#.3g}" for owner, weight in zip(owners, weights)]
+
+
+def _network(model: Any, k: int) -> Any:
+    return model.dag_ if hasattr(model, "_edge_weights") else network_at(model, k)
 
 
 def _say_edges(network: Any, target: Hashable) -> None:
@@ -111,28 +114,28 @@ def show(model_path: Path, chosen: tuple[int, ...], tables: tuple[str, ...]) -> 
     is_gaussian = hasattr(model, "means_")
     if is_gaussian and names:
         raise ValueError("A Gaussian classifier has no tables. Leave out --table.")
-    networks = [] if is_gaussian and model.covariance != "tree" else _networks(model)
-    for k in (k for k in chosen if k >= len(networks)):
-        count = counted(len(networks), "tree")
+    titles = [] if is_gaussian and model.covariance != "tree" else _titles(model)
+    for k in (k for k in chosen if k >= len(titles)):
+        count = counted(len(titles), "tree")
         raise ValueError(f"There is no --component {k}: the model has {count}, counted from 0.")
-    for name in (name for name in names if name not in networks[0][1]):
+    for name in (name for name in names if name not in _network(model, 0)):
         raise ValueError(f"{name!r} is in no tree. `mixtrees query` gives its probabilities.")
 
     say(f"{model_path} holds {describe(opened)}.")
     if not names:
         say()
         _say_gaussians(model) if is_gaussian else say_columns(opened)
-    for k in chosen or range(len(networks))[:SHOWN]:
-        title, network = networks[k]
-        if len(networks) > 1:
+    for k in chosen or range(len(titles))[:SHOWN]:
+        network = _network(model, k)
+        if len(titles) > 1:
             say()
-            say(f"Component {k}: {title}")
+            say(f"Component {k}: {titles[k]}")
         for name in names:
             say()
             _say_probabilities(network, name)
         if not names:
             say()
             _say_edges(network, opened.target)
-    if not chosen and networks[SHOWN:]:
+    if not chosen and titles[SHOWN:]:
         say()
-        say(f"Choose any of the components 0 to {len(networks) - 1} with --component.")
+        say(f"Choose any of the components 0 to {len(titles) - 1} with --component.")

@@ -28,10 +28,12 @@ def describe(opened: Opened) -> str:
     if kind is None:
         count = len(model.weights_)
         shared = " with the same edges" * model._shared
-        kind = f"a mixture of {count} trees{shared}" if count > 1 else "a Chow-Liu tree"
+        kind = f"a mixture of {count:,} trees{shared}" if count > 1 else "a Chow-Liu tree"
         return f"{kind} over {counted(len(model.state_names_), 'column')}"
     if hasattr(model, "n_components_"):
-        kind += f" with {counted(len(model.network_weights_), 'tree')}"
+        count, each = len(model.network_weights_), model.n_components_
+        kind += f" with {counted(count, 'tree')}"
+        kind += f" ({count // each} runs of {each})" * (count > each)
     if hasattr(model, "covariance"):
         kind += f" with {model.covariance} covariance"
     return f"{kind}, for {spell(opened.target)}" if opened.target is not None else kind

@@ -20,6 +20,7 @@ from .._tables.cells import Cells
 from .._tables.reading import text_columns
 from .._tables.spelling import is_number, tidy
 from .._wording import listed
+from .doubts import point_out
 from .files import Command, Reading, options, seed_option
 from .opened import column_named
 from .terminal import with_flags
@@ -90,10 +91,16 @@ class Roles:
                 )
         return frame
 
+    def point_out(self, cells: Cells) -> None:
+        point_out(
+            cells.frame, {self.target, self.weight, *self.drop, *self.text, *self.categorical}
+        )
+
     def typed(self, path: Path, reading: Reading) -> tuple[pd.DataFrame, Cells]:
         """The columns that are not dropped, with all their rows."""
         cells = reading.cells(path)
         self.check(list(cells.frame))
+        self.point_out(cells)
         text = text_columns(list(cells.frame), self.text)
         return cells.only({*cells.frame} - {*self.drop}).typed(reading.conventions, text), cells
 
@@ -128,7 +135,7 @@ def learns(command: Command) -> Command:
         click.option("--skip-unlabelled", is_flag=True, help="Leave out rows with no --target."),
         _column_flag("--weight", "A column of row weights.", multiple=False),
         _column_flag("--drop", "Leave a column out."),
-        _column_flag("--categorical", "Never bin a column, or take it for an identifier."),
+        _column_flag("--categorical", "Keep each value of a column as a label: no bins."),
         _column_flag("--text", "Read a column as text, even where it looks like numbers."),
         click.option(
             "--bins",
@@ -186,6 +193,7 @@ def choose(name: str, classify: bool, settings: dict[str, Any]) -> tuple[Any, di
         "--model shared-mixture": name == "shared-mixture",
         "--checkpoint": settings["checkpoint"],
         "--max-iter": settings["max_iter"],
+        "--runs": settings["n_ensemble"],
     }
     for flag in (flag for flag, given in needs.items() if given):
         raise click.UsageError(f"{flag} needs a number of trees, such as --components 4.")

@@ -66,8 +66,9 @@ def table_of(
             continue
         if position > 0:
             raise ValueError(
-                f"{path}, {unit} {header_line}: column {position + 1} has no name. Name it or, if "
-                f"the header is further down, give the number of {unit}s above it with --skip."
+                f"{path}, {unit} {header_line}: column {position + 1} has no name. Name it, or add "
+                "a header if there is none. If the header is further down, give the number of "
+                f"{unit}s above it with --skip."
             )
         # pandas and R write their row names so.
         names = {0: "Unnamed: 0", **names}

@@ -16,7 +16,10 @@ from .header import table_of
 from .spelling import MISSING, Conventions, spell
 from .survey import Known
 
-_OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".json", ".sav"}
+_OTHER_FORMATS = {
+    *(".xls", ".xlsb", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".json", ".jsonl"),
+    *(".sav", ".dta", ".sas7bdat", ".rds", ".rdata", ".arff", ".feather", ".pkl", ".npy"),
+}
 
 
 def read_table(
