@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
+from scipy.special import log_softmax
 from scipy.stats import multivariate_normal
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.datasets import load_breast_cancer, load_iris, load_wine
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -284,3 +285,35 @@ def test_meta_estimators():
         > 0.95
     )
     assert CalibratedClassifierCV(GaussianClassifier()).fit(X, y).score(X, y) > 0.95
+
+
+@pytest.mark.parametrize("size", [1e3, 1e18, 1e100])
+def test_the_shared_boundary_stays_linear_far_from_the_data(size):
+    X, y = simulated()
+    model, rows = GaussianClassifier("shared").fit(X, y), size * X[:20]
+    for seen in [0, 1, 2, 3], [1, 3]:
+        means = model.means_[:, seen]
+        slopes = np.linalg.solve(model.covariances_[0][np.ix_(seen, seen)], means.T)
+        linear = rows[:, seen] @ slopes - 0.5 * np.diag(means @ slopes) + np.log(model.priors_)
+        given = np.where(np.isin(range(4), seen), rows, np.nan)
+        expected = log_softmax(linear, axis=1)
+        np.testing.assert_allclose(model.predict_log_proba(given), expected, rtol=1e-8, atol=1e-9)
+        assert (model.predict(given) == linear.argmax(axis=1)).all()
+
+
+@every_form
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_a_wild_value_in_a_constant_column_does_not_drown_the_others(form, gaps):
+    X, y = simulated(gaps=gaps)
+    model = GaussianClassifier(form).fit(np.insert(X, 2, 7.0, axis=1), y)
+    usual, wild = (np.insert(X, 2, value, axis=1) for value in (7.0, 1e18))
+    np.testing.assert_allclose(model.predict_proba(wild), model.predict_proba(usual))
+    np.testing.assert_allclose(model.explain(wild), model.explain(usual), atol=1e-9)
+
+
+@pytest.mark.parametrize("form", ["full", "shared"])
+def test_em_converges_on_pixels_that_seldom_vary(form):
+    X, y = load_digits(n_class=3, return_X_y=True)
+    X[np.random.default_rng(0).random(X.shape) < 0.2] = np.nan
+    model = GaussianClassifier(form).fit(X, y)
+    assert model.converged_ and model.n_iter_ < 150 and model.score(X, y) > 0.98

@@ -1,9 +1,9 @@
-"""A Gaussian for each class, fitted by EM to rows in which NaN marks a missing cell."""
+"""A Gaussian for each class, and its density at rows in which NaN marks a missing cell."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from .model import Forests
 from .threads import spans
 
 FLOOR = 1e-10  # the least variance in any direction, in standard units, at which a density exists
+FAR = 1e4  # below minus this, log-densities are too large to subtract to 12 decimals
 
 
 class Gaps(NamedTuple):
@@ -72,29 +73,50 @@ class Normal:
             scores[rows, columns] = -np.einsum("nij,nj->ni", covariances[group.pattern_of], pull)
             yield group, covariances
 
-    def log_density(self, values: np.ndarray, gaps: list[Gaps]) -> np.ndarray:
-        """Of the observed cells: p(observed) = p(completed row) / p(completion | observed)."""
-        scores, units = (values - self.mean) / self.scale, np.log(self.scale * np.sqrt(2 * np.pi))
-        logs = np.full(len(values), np.log(self.whitener.diagonal()).sum() - units.sum())
-        for group, covariances in self._complete(scores, gaps):
+    def _logs(self, scores: np.ndarray, completed: Iterable[tuple[Gaps, np.ndarray]]) -> np.ndarray:
+        """p(observed) = p(completed row) / p(completion | observed)."""
+        units = np.log(self.scale * np.sqrt(2 * np.pi))
+        logs = np.full(len(scores), np.log(self.whitener.diagonal()).sum() - units.sum())
+        for group, covariances in completed:
             volumes = 0.5 * np.linalg.slogdet(covariances)[1] + units[group.patterns].sum(axis=1)
             logs[group.rows] += volumes[group.pattern_of]
         white = scores @ self.whitener.T
         return logs - 0.5 * np.einsum("ij,ij->i", white, white)
 
+    def log_density(self, values: np.ndarray, gaps: list[Gaps]) -> np.ndarray:
+        """Of the observed cells."""
+        scores = (values - self.mean) / self.scale
+        return self._logs(scores, self._complete(scores, gaps))
+
     def expected_moments(
         self, values: np.ndarray, weights: np.ndarray, gaps: list[Gaps]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The E step: the mean of the rows, and their scatter about it."""
+    ) -> tuple[np.ndarray, np.ndarray, float]:
+        """The E step: the mean of the rows, their scatter about it, and their log-likelihood."""
         scores, scatter = (values - self.mean) / self.scale, np.zeros_like(self.precision)
-        for group, covariances in self._complete(scores, gaps):
+
+        def counted(group: Gaps, covariances: np.ndarray) -> tuple[Gaps, np.ndarray]:
             masses = np.bincount(group.pattern_of, weights[group.rows])[:, None, None]
             cells = group.patterns[:, :, None] * len(scatter) + group.patterns[:, None, :]
             np.add.at(scatter.ravel(), cells.ravel(), (masses * covariances).ravel())
+            return group, covariances
+
+        total = weights @ self._logs(scores, starmap(counted, self._complete(scores, gaps)))
         shift = weights @ scores / weights.sum()
         scores = (scores - shift) * np.sqrt(weights)[:, None]
-        scatter = (scatter + scatter.T) / 2 + scores.T @ scores
-        return self.mean + shift * self.scale, scatter * np.outer(self.scale, self.scale)
+        summed = (scatter + scatter.T) / 2 + scores.T @ scores
+        return self.mean + shift * self.scale, summed * np.outer(self.scale, self.scale), total
+
+    def imaginary_score(self, variances: np.ndarray) -> float:
+        """But for a constant, the mean log-density of independent features about the mean."""
+        volume = np.log(self.whitener.diagonal() / self.scale).sum()
+        return volume - 0.5 * self.precision.diagonal() @ (variances / self.scale**2)
+
+    def pulls(self, values: np.ndarray, gaps: list[Gaps]) -> np.ndarray:
+        """The slope of −`log_density` in each observed cell, and 0 in the others."""
+        scores = (values - self.mean) / self.scale
+        for _ in self._complete(scores, gaps):
+            pass
+        return np.where(np.isnan(values), 0.0, scores @ self.precision / self.scale)
 
     def solve(self, vector: np.ndarray) -> np.ndarray:
         """The inverse covariance times a vector."""
@@ -116,6 +138,36 @@ class Normal:
         return found
 
 
+def log_densities(normals: list[Normal], values: np.ndarray) -> np.ndarray:
+    """(rows, classes)."""
+    gaps = find_gaps(values)
+    return np.column_stack([normal.log_density(values, gaps) for normal in normals])
+
+
+def log_ratios(normals: list[Normal], values: np.ndarray) -> np.ndarray:
+    """`log_densities` less a constant for each row.
+
+    Far from the data, a term that all classes have in common would round their differences away.
+    """
+    first, means = normals[0], np.array([normal.mean for normal in normals])
+    same_scale = np.all([normal.scale == first.scale for normal in normals], axis=0)
+    alone = np.all([np.count_nonzero(own.correlation, axis=0) == 1 for own in normals], axis=0)
+    idle = same_scale & alone & (means == first.mean).all(axis=0)
+    values = np.where(idle, first.mean, values) if idle.any() else values
+    logs = log_densities(normals, values)
+    far = np.flatnonzero(logs.max(axis=1) < -FAR)
+    shared = same_scale.all() and all((n.correlation == first.correlation).all() for n in normals)
+    if shared and len(far):
+        values, nearest = values[far], logs[far].argmax(axis=1)
+        gaps, base = find_gaps(values), np.empty_like(values)
+        for c in np.unique(nearest):
+            base[nearest == c] = normals[c].pulls(values, gaps)[nearest == c]
+        for c, own in enumerate(normals):  # a² − b² = (a − b)(a + b)
+            terms = (own.mean - means[nearest]) * (own.pulls(values, gaps) + base)
+            logs[far, c] = 0.5 * terms.sum(axis=1)
+    return logs
+
+
 def chow_liu(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The covariance of the closest Gaussian tree, and each feature's parent in it."""
     d, scale = len(covariance), np.sqrt(covariance.diagonal())
@@ -132,15 +184,6 @@ def chow_liu(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return implied * units, parents[0]
 
 
-def _observed_moments(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The weight, mean and sum of squared deviations of each column's observed cells."""
-    # Measured from one of its own values, a constant column has a variance of exactly 0.
-    origin, seen = np.nan_to_num(np.fmin.reduce(values)), ~np.isnan(values)
-    masses, offsets = weights @ seen, np.where(seen, values - origin, 0.0)
-    shift = weights @ offsets / np.where(masses > 0, masses, 1.0)
-    return masses, origin + shift, weights @ ((offsets - shift) * seen) ** 2
-
-
 class Gaussians(NamedTuple):
     means: np.ndarray  # (C, d)
     covariances: np.ndarray  # (C, d, d)
@@ -149,70 +192,3 @@ class Gaussians(NamedTuple):
 
     def normals(self) -> list[Normal]:
         return [Normal(*own, self.least) for own in zip(self.means, self.covariances)]
-
-
-@dataclass(frozen=True, eq=False)
-class _Maximiser:
-    """The M step for the covariances."""
-
-    form: str
-    masses: np.ndarray  # (C,)
-    imaginary: float  # rows, in which the features are independent
-    spread: np.ndarray  # (d,): their variances
-    constant: np.ndarray  # (d,) bool
-
-    def __call__(self, scatters: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        masses, (count, d, _) = self.masses[:, None, None], scatters.shape
-        if self.form == "shared":
-            scatters, masses = scatters.sum(axis=0, keepdims=True), masses.sum()
-        covariances = (scatters + self.imaginary * np.diag(self.spread)) / (masses + self.imaginary)
-        # A constant must look the same in every class, or it would speak for the largest.
-        flat = np.flatnonzero(self.constant)
-        covariances[:, flat, flat] = self.spread[flat] if self.imaginary else 0.0
-        if self.form == "diagonal":
-            return covariances * np.eye(d), np.full((count, d), -1, np.int32)
-        if self.form == "tree":
-            trees, parents = zip(*map(chow_liu, covariances))
-            return np.array(trees), np.array(parents)
-        return np.repeat(covariances, count // len(covariances), axis=0), None
-
-
-def fit(
-    values: np.ndarray,
-    weights: np.ndarray,
-    classes: np.ndarray,
-    form: str,
-    imaginary: float,
-    max_iter: int,
-    tol: float,
-) -> tuple[Gaussians, int, bool]:
-    """The Gaussians, the iterations taken, and whether they converged. Complete rows take one."""
-    groups = [(values[classes == c], weights[classes == c]) for c in range(classes.max() + 1)]
-    gaps = [find_gaps(own) for own, _ in groups]
-    held, centre, total = _observed_moments(values, weights)
-    seen, means, squares = map(np.array, zip(*(_observed_moments(*group) for group in groups)))
-    # The variance within classes; for a feature that has none, that between them.
-    constant, within = total == 0, squares.sum(axis=0)
-    spread = np.where(within > 0, within, total) / np.where(constant, 1.0, held)
-    spread[constant] = np.maximum(centre[constant] ** 2, 1.0)
-    maximise = _Maximiser(form, np.bincount(classes, weights), imaginary, spread, constant)
-
-    variances = np.divide(squares, seen, out=np.tile(spread, (len(seen), 1)), where=squares > 0)
-    model = Gaussians(
-        np.where(seen > 0, means, centre),
-        variances[:, None, :] * np.eye(len(spread)),
-        None,
-        np.where(constant, spread, FLOOR * spread),
-    )
-    units = np.sqrt(spread)
-    for iteration in range(1, max_iter + 1):
-        steps = zip(model.normals(), groups, gaps)
-        means, scatters = map(np.array, zip(*(n.expected_moments(*g, own) for n, g, own in steps)))
-        old, model = model, Gaussians(means, *maximise(scatters), model.least)
-        change = max(
-            abs((model.means - old.means) / units).max(),
-            abs((model.covariances - old.covariances) / np.outer(units, units)).max(),
-        )
-        if change <= tol or not any(gaps):
-            return model, iteration, True
-    return model, max_iter, False

@@ -52,8 +52,12 @@ class Classifier(ClassifierMixin, Estimator):
         """(rows, classes): log P(row, class), with missing cells summed out."""
         raise NotImplementedError
 
+    def _odds(self, table: Table) -> np.ndarray:
+        """`_joint`, less any constant for each row that makes its differences more exact."""
+        return self._joint(table)
+
     def _joints_without(self, table: Table) -> Iterator[tuple[Hashable, np.ndarray]]:
-        """Each feature's name, and `_joint` with that feature summed out. It does not warn."""
+        """Each feature's name, and `_odds` with that feature summed out. It does not warn."""
         raise NotImplementedError
 
     def _require_classes(self, y: Any) -> None:
@@ -127,7 +131,7 @@ class Classifier(ClassifierMixin, Estimator):
         -------
         ndarray of shape (n_rows, n_classes)
         """
-        return self._normalised(self._joint(as_table(X)))
+        return self._normalised(self._odds(as_table(X)))
 
     @rowwise
     @documented
@@ -157,7 +161,7 @@ class Classifier(ClassifierMixin, Estimator):
         -------
         ndarray of shape (n_rows,)
         """
-        return self.classes_[self._decide(self._joint(as_table(X)))]
+        return self.classes_[self._decide(self._odds(as_table(X)))]
 
     @documented
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -203,7 +207,7 @@ class Classifier(ClassifierMixin, Estimator):
             is summed out. It is 0 for a missing cell and for a column that the model does not use.
         """
         table = as_table(X)
-        joint = self._joint(table)
+        joint = self._odds(table)
         chosen, drops = self._decide(joint), np.zeros((table.n_rows, table.n_columns))
         odds, positions = _log_odds(joint, chosen), {n: j for j, n in enumerate(table.names)}
         for name, without in self._joints_without(table):

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ... import _networks
-from ..._core import gaussian
+from ..._core import gaussian, gaussian_em
 from ..._core.limits import MAX_WORKING_CELLS
 from ..._core.model import log
 from ..._tables.inputs import Table, as_table
@@ -54,8 +54,8 @@ class GaussianClassifier(Classifier):
     {decisions}
     max_iter : int, default=1000
         The most EM iterations. A table with no missing cell takes one.
-    tol : float, default=1e-6
-        EM stops once no mean or covariance moves by more, in standard deviations within classes.
+    tol : float, default=1e-5
+        EM stops once a round of three iterations gains fewer nats per row than this.
 
     Attributes
     ----------
@@ -113,7 +113,7 @@ class GaussianClassifier(Classifier):
         priors: Any = None,
         cost_matrix: Any = None,
         max_iter: int = 1000,
-        tol: float = 1e-6,
+        tol: float = 1e-5,
     ) -> None:
         self.covariance = covariance
         self.regularization = regularization
@@ -164,7 +164,7 @@ class GaussianClassifier(Classifier):
         weights = np.ones(table.n_rows) if data.weights is None else data.weights
         priors = self._choose_priors(classes, np.bincount(codes, weights))
 
-        model, n_iter, converged = gaussian.fit(values, weights, codes, form, imaginary, *stop)
+        model, n_iter, converged = gaussian_em.fit(values, weights, codes, form, imaginary, *stop)
         normals, name = model.normals(), name_of(y)
         if not converged:
             way_out = "Raise max_iter or tol, or drop nearly empty or nearly constant columns."
@@ -226,15 +226,14 @@ class GaussianClassifier(Classifier):
         where = locate(self._names, table, len(self._names), type(self).__name__)
         return read_numbers(table, where)
 
-    def _joint_of(self, values: np.ndarray) -> np.ndarray:
-        gaps = gaussian.find_gaps(values)
-        densities = [normal.log_density(values, gaps) for normal in self._normals]
-        return np.column_stack(densities) + log(self.priors_)
-
     def _joint(self, table: Table) -> np.ndarray:
-        return self._joint_of(self._values(table))
+        return gaussian.log_densities(self._normals, self._values(table)) + log(self.priors_)
+
+    def _odds(self, table: Table) -> np.ndarray:
+        return gaussian.log_ratios(self._normals, self._values(table)) + log(self.priors_)
 
     def _joints_without(self, table: Table) -> Iterator[tuple[Hashable, np.ndarray]]:
         values = self._values(table)
         for j, name in enumerate(self._names):
-            yield name, self._joint_of(np.where(np.arange(values.shape[1]) == j, np.nan, values))
+            others = np.where(np.arange(values.shape[1]) == j, np.nan, values)
+            yield name, gaussian.log_ratios(self._normals, others) + log(self.priors_)
