@@ -91,7 +91,7 @@ class Problem:
             return Step(objective, model)
         best, counts = chow_liu(rows, weighted, len(model), rule, self.prior, pairs)
         if rows.complete:
-            return Step(objective, Mixture.from_counts(best, masses, counts))
+            return Step(objective, self._fitted(best, masses, counts, weighted))
         kept = best.parents == forests.parents
         if kept.all():
             return Step(objective, model)
@@ -105,8 +105,19 @@ class Problem:
         forests, counts = chow_liu(
             self.rows, weighted, len(masses), self.rule, self.prior, **options
         )
-        counts = counts if self.rows.complete else loosened(forests, counts)
-        return Mixture.from_counts(forests, masses, counts)
+        if self.rows.complete:
+            return self._fitted(forests, masses, counts, weighted)
+        return Mixture.from_counts(forests, masses, loosened(forests, counts))
+
+    def _fitted(
+        self, forests: Forests, masses: np.ndarray, counts: np.ndarray, weighted: Parts
+    ) -> Mixture:
+        model = Mixture.from_counts(forests, masses, counts)
+        if self.prior.uniform or not (len(model) == 1 or self.rows.faint):
+            return model
+        # Only a direct count tells an empty cell from a very light one.
+        counts = weighted.sum(lambda own: own.block.families(model, own.weights))
+        return Mixture.from_counts(forests, masses, counts + self.prior.families(forests))
 
 
 def loosened(forests: Forests, counts: np.ndarray) -> np.ndarray:

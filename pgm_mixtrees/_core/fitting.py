@@ -34,12 +34,7 @@ def fit_tree(
     if not problem.rows.complete:
         problem = replace(problem, relearn=False)
         return climb(problem, Run(_better_guess(problem, weighted)), max_iter, tol, None, callback)
-    tree = problem.trees_of(weighted, np.ones(1))
-    if not problem.prior.uniform:  # only a direct count tells an empty cell from a very light one
-        counts = weighted.sum(lambda own: own.block.families(tree, own.weights))
-        counts += problem.prior.families(tree.forests)
-        tree = Mixture.from_counts(tree.forests, tree.weights, counts)
-    return Run(tree, converged=True)
+    return Run(problem.trees_of(weighted, np.ones(1)), converged=True)
 
 
 def _better_guess(problem: Problem, weighted: Parts) -> Mixture:

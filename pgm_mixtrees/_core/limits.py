@@ -9,13 +9,23 @@ MAX_INDICATORS = 16_384  # states less one, summed over columns, for a table of 
 MAX_INFORMATION_COLUMNS = 5000  # for the square table of mutual information
 MAX_JOINT_CELLS = 10**7  # in the answer to one query
 MAX_WORKING_CELLS = 2**28  # in one model's tables, or one step of a query
+SEARCH_CELLS = 2**26  # in a model whose size a search chooses, as it holds several at once
 MAX_WEIGHT = 1e100  # of a row, so that sums and products of counts stay finite
 
 
-def check_trees(arities: np.ndarray, n_trees: int, way_out: str) -> None:
-    """Refuse trees whose tables may not fit. A star on the widest column has the largest."""
+def _tree_cells(arities: np.ndarray) -> int:
+    """A star on the widest column has the largest tables."""
     widest = int(arities.max())
-    cells = n_trees * widest * (int(arities.sum()) - widest + 1)
+    return widest * (int(arities.sum()) - widest + 1)
+
+
+def most_trees(arities: np.ndarray, cells: int) -> int:
+    return cells // _tree_cells(arities)
+
+
+def check_trees(arities: np.ndarray, n_trees: int, way_out: str) -> None:
+    """Refuse trees whose tables may not fit."""
+    cells = n_trees * _tree_cells(arities)
     if cells > MAX_WORKING_CELLS:
         raise ValueError(
             f"The tables of {n_trees:,} trees may need {cells:,} cells, past the limit of "

@@ -125,6 +125,10 @@ def _size(block: Block) -> tuple[int, float]:
     return block.n_rows, block.n_rows if block.weights is None else block.weights.sum()
 
 
+def _lighter(limit: float, block: Block) -> int:
+    return 0 if block.weights is None else int((block.weights < limit).sum())
+
+
 def _sample(block: Block) -> np.ndarray:
     return block.codes[:, :: max(1, block.n_rows // 64)].copy()
 
@@ -149,6 +153,11 @@ class Rows:
         if self.sparse:
             return None
         return Layout.choose(self.arities, self.incomplete, self.parts.first(_sample))
+
+    @cached_property
+    def faint(self) -> bool:
+        """Whether some rows are so light that the rounding of pair counts may lose them."""
+        return bool(self.parts.sum(partial(_lighter, 1e-9 * self.total)))
 
     def derive(self, function: Callable[[Block], Block]) -> Rows:
         """Other rows or weights over the same columns."""

@@ -48,7 +48,7 @@ class Monitor:
             return [function(item) for item in items]
         work = partial(with_threads, thread_count() // workers, function)
         try:
-            parallel = joblib.Parallel(workers, require="sharedmem", batch_size=1)
+            parallel = joblib.Parallel(workers, prefer="threads", require="sharedmem", batch_size=1)
             return parallel(joblib.delayed(work)(item) for item in items)
         except BaseException:
             with self._lock:

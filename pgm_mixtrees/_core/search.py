@@ -21,6 +21,7 @@ from .candidates import Fitter, Settings
 from .edges import EdgeRule
 from .em import Run
 from .fitting import STARTS, start_steps
+from .limits import SEARCH_CELLS, most_trees
 from .model import Mixture
 from .rows import Rows
 from .runs import Monitor
@@ -74,8 +75,10 @@ class Search:
         self.validate = None if goal.classify else self.score
         self.copies = 1 if goal.n_ensemble == 1 else 2  # runs for each candidate
         # What twice the trees must gain. A pool is past reading anyway, so it is charged less.
-        self.per_doubling = (1.5 if self.copies == 1 else 0.2) / held.n_rows
+        self.per_doubling = (1.5 if self.copies == 1 else 0.2) / max(held.n_rows, held.total)
         self.left = self.budget = goal.effort * max(BUDGET, LEAST_STEPS * unit)
+        self.room = most_trees(held.arities, SEARCH_CELLS)
+        self.most = min(MAX_TREES, fitter.rows.total, self.room // (goal.n_ensemble or 2))
         self.tried: dict[Settings, Trial] = {}
         self.runs: dict[Settings, list[Run]] = {}  # of the single trees, and of `current`
         self.current = goal.first  # the best mixture so far
@@ -102,7 +105,7 @@ class Search:
         return runs
 
     def most_runs(self, settings: Settings) -> int:
-        fitting = min(MAX_RUNS, max(2, MAX_POOLED_TREES // settings.n_components))
+        fitting = min(MAX_RUNS, max(2, min(MAX_POOLED_TREES, self.room) // settings.n_components))
         return self.goal.n_ensemble or fitting
 
     def _judge(self, settings: Settings, runs: list[Run]) -> Trial:
@@ -160,21 +163,44 @@ class Search:
                 {"n_components": 4 * size},
             ]
             limit = min(share * self.budget, self.left)
-            most = min(MAX_TREES, self.fitter.rows.total)
-            if not any(self._move(limit, **own) for own in moves if own["n_components"] <= most):
+            moves = [own for own in moves if own["n_components"] <= self.most]
+            if not any(self._move(limit, **own) for own in moves):
                 return
 
+    def _look_back(self, sizes: Sequence[int]) -> None:
+        """Try the start that finds true groups, where it is cheap.
+
+        From the other starts more trees may help only because they make up for a poor optimum.
+        """
+        before = self.current
+        for size in sizes if self.copies == 1 else ():
+            plain = self.goal.first._replace(n_components=size, temperature=1.0, init="merge")
+            if self.cost(plain, 40) < self.left / 12:
+                self._move(self.left, **plain._asdict())
+        if self.current != before:
+            self._tune(0.0)
+
     def _single_trees(self) -> None:
-        for size in GRIDS["equivalent_sample_size"]:
+        def score(size: float) -> float:
             settings = Settings(1, equivalent_sample_size=size)
             self.runs[settings] = self.fit(settings, range(1))
             self.tried[settings] = self._judge(settings, self.runs[settings])
+            return self.tried[settings].criterion
+
+        sizes = GRIDS["equivalent_sample_size"]
+        size, scores = sizes[-1], list(map(score, sizes))
+        # Tables of many states have far more cells than rows, and need more than the grid offers.
+        while scores[-1] > max(scores[:-1]) + 0.01:
+            size *= 5
+            scores.append(score(size))
 
     def run(self) -> Settings:
         """Search, and return the best settings."""
         sizes = self.goal.sizes
         if sizes is None or 1 in sizes:
             self._single_trees()
+        if sizes is None and self.room < 2 * (self.goal.n_ensemble or 2):
+            sizes = ()  # no mixture would fit
         for share, reserve in STAGES if sizes is None else ():
             self._move(math.inf)
             self._grow(share)
@@ -183,15 +209,18 @@ class Search:
             size = self.current.n_components
             near = (size // 2, size * 3 // 4, size + 1 if size < 8 else size * 3 // 2)
             if not any(
-                self._move(self.left, n_components=own) for own in near if 1 < own <= MAX_TREES
+                self._move(self.left, n_components=own) for own in near if 1 < own <= self.most
             ):
                 break
+        if sizes is None:
+            self._look_back(range(2, min(self.current.n_components, 8) + 1))
         given = [size for size in sizes or () if size > 1]
         self.current = self.current._replace(n_components=given[0]) if given else self.current
         for again in (False, True) if given else ():
             for size in given:
                 self._move(self.left if again else math.inf, n_components=size)
             self._tune(0.0)
+        self._look_back(given)
         return max(self.runs, key=lambda settings: self.tried[settings].criterion)
 
     def restart(self, settings: Settings) -> None:
@@ -207,6 +236,12 @@ class Search:
 
 def _side(seed: int, share: float, held_out: bool, block: Block) -> Block:
     rng = np.random.default_rng([seed, block.n_rows, zlib.crc32(block.head(64).tobytes())])
+    weights = block.weights
+    if weights is not None and (weights % 1 == 0).all() and 1 < weights.max(initial=0) < 2**53:
+        # In a table of counts, a line that was held out whole would be one never met in fitting.
+        drawn = rng.binomial(weights.astype(np.int64), share).astype(np.float64)
+        own = drawn if held_out else weights - drawn
+        return replace(block, weights=own).take(np.flatnonzero(own))
     chosen = rng.permutation(block.n_rows) < int(share * block.n_rows + rng.random())
     return block.take(np.flatnonzero(chosen == held_out))
 

@@ -10,7 +10,7 @@ import numpy as np
 from .._core.limits import check_trees
 from .._core.runs import Monitor
 from .._core.search import Choice, Goal, choose, pooled
-from .base import check_number, progress_bar, seed_of
+from .base import check_choice, check_number, progress_bar, seed_of
 from .constraints import edge_rule
 from .mixture import FittedByEM, TreeMixture
 from .parameters import documented
@@ -92,7 +92,10 @@ class TreeMixtureCV(FittedByEM):
         sizes = self.n_components
         if sizes is None:
             return None
-        sizes = (list(sizes) if isinstance(sizes, Iterable) else [sizes]) or [0]
+        if not np.iterable(sizes) or isinstance(sizes, str):
+            return [check_number("n_components, if not a list or None,", sizes, 1, whole=True)]
+        if not (sizes := list(sizes)):
+            raise ValueError("n_components is empty. List the sizes to try, or pass None.")
         return sorted({check_number("n_components", size, 1, whole=True) for size in sizes})
 
     @documented
@@ -116,6 +119,7 @@ class TreeMixtureCV(FittedByEM):
         """
         sizes, seed = self._sizes(), seed_of(self.random_state)
         effort = check_number("effort", self.effort)
+        check_choice("ensemble", self.ensemble, (True, False))
         with self._threads(), progress_bar(self.verbose, "Search") as progress:
             schema, rows, _ = self._learn(X, None, sample_weight, dense=False)
             check_trees(schema.arities, max(sizes or [1]), "Use fewer components")
