@@ -356,6 +356,12 @@ def test_a_row_number_is_pointed_out():
         assert not run(f"{line} --drop id --drop 'Unnamed: 0'").stderr
 
 
+def test_a_measurement_as_the_target_is_pointed_out():
+    TABLE.assign(age=np.arange(240) % 40 + 20).to_csv("a.csv", index=False)
+    assert "'age' is a class of its own" in run("fit a.csv -o m --target age").stderr
+    assert not run("fit a.csv -o m --target age --categorical age").stderr
+
+
 def test_cells_parted_by_spaces_are_pointed_out():
     TABLE[["fever", "cough"]].to_csv("s.txt", sep=" ", index=False)
     assert "--sep ' '" in run("fit s.txt -o m --model tree").stderr

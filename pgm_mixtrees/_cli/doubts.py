@@ -29,8 +29,8 @@ def _counts_rows(name: str, cells: list[str]) -> bool:
     return in_order or name == "Unnamed: 0"
 
 
-def point_out(frame: pd.DataFrame, settled: Collection[str | None]) -> None:
-    """Warn of doubtful columns among a file's cells, but for those that a flag has `settled`."""
+def point_out(frame: pd.DataFrame, target: str | None, settled: Collection[str | None]) -> None:
+    """Warn of doubtful columns among a file's cells, except those that a flag has `settled`."""
     if frame.shape[1] == 1 and re.search(r"\s", name := frame.columns[0]):
         warn(f"The table has only one column, {name!r}. If spaces part its cells, give --sep ' '.")
     for name in frame:
@@ -38,6 +38,14 @@ def point_out(frame: pd.DataFrame, settled: Collection[str | None]) -> None:
         if name in settled or column.nunique() <= _FEW:
             continue
         cells = [tidy(spell(cell)) for cell in column.tolist()]
+        if name == target:
+            if all(cell.removeprefix("-").isdecimal() for cell in cells):
+                warn(
+                    f"Each of the many numbers in the --target {name!r} is a class of its own. If "
+                    "they measure something, fit without --target and name it in `predict "
+                    "--target`. If they are codes, name it with --categorical."
+                )
+            continue
         if _counts_rows(name, cells):
             warn(
                 f"Column {name!r} looks like a row number, from which a model learns only how the "

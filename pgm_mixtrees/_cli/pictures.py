@@ -62,8 +62,8 @@ def _shape(ctx: click.Context, parameter: click.Parameter, text: str | None) -> 
     "--kind",
     type=click.Choice(KINDS),
     default="trees",
-    help="The trees (default), a heat map of mutual information, the EM curve, a search's candidates, "
-    "or a Gaussian classifier's boundaries.",
+    help="The trees (default), a heat map of mutual information, the EM curve, a search's "
+    "candidates, or a Gaussian classifier's boundaries.",
 )
 @_limit("--max-components", 1, 6, "the heaviest trees")
 @_limit("--max-nodes", 2, 300, "the columns with the strongest edges")

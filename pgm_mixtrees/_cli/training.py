@@ -92,9 +92,8 @@ class Roles:
         return frame
 
     def point_out(self, cells: Cells) -> None:
-        point_out(
-            cells.frame, {self.target, self.weight, *self.drop, *self.text, *self.categorical}
-        )
+        settled = {self.weight, *self.drop, *self.text, *self.categorical}
+        point_out(cells.frame, self.target, settled)
 
     def typed(self, path: Path, reading: Reading) -> tuple[pd.DataFrame, Cells]:
         """The columns that are not dropped, with all their rows."""

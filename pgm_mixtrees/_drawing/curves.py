@@ -40,7 +40,11 @@ def draw_history(model: Any, ax: Any) -> Figure:
         ax.legend(frameon=False, fontsize=8, loc="lower right", ncols=1 + len(runs) // 6)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     title = "EM" if len(runs) == 1 else f"EM, {len(runs)} pooled runs"
-    title += ", after the search" * hasattr(model, "cv_results_")
+    if hasattr(model, "cv_results_"):
+        title += ", after the search"
+        hint = "Only the final fit is shown. For a whole curve, fit a given number of trees."
+        ax.text(0.5, 0.96, hint, transform=ax.transAxes, ha="center", fontsize=8, color=GREY)
+        ax.margins(y=0.1)
     title += "" if model.converged_ else " (not converged)"
     return _finish(ax, title, "iteration", "objective (nats per row)")
 
@@ -85,8 +89,8 @@ def draw_search(model: Any, ax: Any) -> Figure:
     key += [_symbol(f"shrinkage {own:.4g}", "o", colour) for own, colour in zip(amounts, colours)]
     heat = results["temperature"]
     places, widths = _side_by_side(sizes, scores), 4.5 * np.sqrt(heat)
-    for i in sorted({heat.argmin(), heat.argmax()}, key=heat.__getitem__):
-        key.append(_symbol(f"temperature {heat[i]:g}", "o", GREY, markersize=widths[i]))
+    for value, width in sorted({(heat.min(), widths.min()), (heat.max(), widths.max())}):
+        key.append(_symbol(f"temperature {value:g}", "o", GREY, markersize=width))
     for i, start in enumerate(dict.fromkeys(results["init"].tolist())):
         own, marker = results["init"] == start, MARKERS[i % len(MARKERS)]
         style = {"marker": marker, "edgecolors": "white", "linewidths": 0.5, "zorder": 2}

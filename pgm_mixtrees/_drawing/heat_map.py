@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 import numpy as np
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from scipy.special import rel_entr
 
@@ -75,7 +76,8 @@ def draw_information(model: Any, ax: Any) -> Figure:
     style = {"fontsize": min(9, room * step / d / 1.35), **literal(labels)}
 
     masked = np.ma.array(table, mask=np.eye(d, dtype=bool))
-    image = ax.imshow(masked, "Blues", vmin=0, vmax=max(table.max(), 1e-3), origin="upper")
+    # On a linear scale, two columns that repeat each other would bleach all the rest.
+    image = ax.imshow(masked, "Blues", PowerNorm(0.5, 0, max(table.max(), 1e-3)), origin="upper")
     ax.set_xticks(range(0, d, step), labels[::step], rotation=90, **style)
     ax.set_yticks(range(0, d, step), labels[::step], **style)
     ax.tick_params(length=0)
