@@ -19,7 +19,7 @@ def expected_failures(estimator):
         reason = "it takes whatever has predict_proba for a classifier, and counts its classes"
         failures |= {f"check_estimator_sparse_{kind}": reason for kind in ("array", "matrix")}
     if name in ("TreeMixtureCV", "TreeMixtureClassifier"):
-        reason = "a weighted row is held out whole, but its copies may fall on both sides"
+        reason = "weights and repeated rows lead to different random splits"
         failures |= {
             f"check_sample_weight_equivalence_on_{kind}_data": reason
             for kind in ("dense", "sparse")
