@@ -257,7 +257,7 @@ def mixed_cells(seed):
     "model", [mt.ChowLiuTree(n_bins=3), mt.TANClassifier(), mt.NaiveBayesClassifier()], ids=repr
 )
 def test_counts_numbers_and_missing_cells_are_read_as_in_an_array(shortcut, model, monkeypatch):
-    monkeypatch.setattr(sources, "block_size", lambda n_rows, d: 64)
+    monkeypatch.setattr(sources, "block_size", lambda n_rows, arities: 64)
     X, y = mixed_cells(0)
     weights = np.random.default_rng(0).random(len(X))
     dense, found = (clone(model).fit(T, y, weights) for T in (X, sparse.csr_array(X)))

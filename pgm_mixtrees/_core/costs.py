@@ -28,7 +28,8 @@ def per_tree(rows: Rows) -> float:
     per_row += 12 * d * min(missing.sum(), 1.0) + 16 * missing @ (arities + 2.0)
     binary = rows.complete and arities.max() <= 2
     pairs = 3.0 * d**2 if binary else 3.0 * float((arities + rows.incomplete).sum()) ** 2
-    return float(rows.n_rows * per_row + pairs + 100 * arities.sum())
+    cells = float((arities**2).sum())  # about as many as a tree's tables have
+    return float(rows.n_rows * per_row + pairs + 50 * cells)
 
 
 def cheap_restarts(rows: Rows, n_components: int) -> int:

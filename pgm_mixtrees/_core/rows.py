@@ -47,12 +47,13 @@ class MemoryParts:
         return function(self.items[0])
 
 
-def block_size(n_rows: int, n_columns: int) -> int:
+def block_size(n_rows: int, arities: np.ndarray) -> int:
     """Rows in a block: enough that counting its pairs outweighs adding up the counts.
 
     It never depends on the number of threads, so neither does any result.
     """
-    size = min(max(4096, 32 * n_columns, min(n_rows // 16, 16384)), max(64, 2**25 // n_columns))
+    wanted = max(4096, 32 * int(np.maximum(arities - 1, 1).sum()), min(n_rows // 16, 16384))
+    size = min(wanted, max(64, 2**25 // len(arities)))
     count = -(-n_rows // size)
     return size if count < 2 else -(-n_rows // (count + count % 2))  # even, for two threads
 
@@ -179,7 +180,7 @@ class Rows:
         codes, weights = rows[first].T, np.bincount(copies, weights)
         parts = MemoryParts(
             Block.of(codes[:, some], weights=weights[some], keep=True)
-            for some in spans(len(first), block_size(len(first), d))
+            for some in spans(len(first), block_size(len(first), self.arities))
         )
         compact = replace(self, parts=parts, n_rows=len(first))
         compact.__dict__["layout"] = self.layout

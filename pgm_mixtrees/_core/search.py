@@ -29,7 +29,7 @@ from .runs import Monitor
 GRIDS = {
     "shrinkage": (0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0),
     "temperature": (1.0, 1.4, 2.0, 3.0, 5.0),
-    "equivalent_sample_size": (0.02, 0.1, 0.5, 3.0, 20.0),
+    "equivalent_sample_size": (0.02, 0.1, 0.5, 3.0, *(20.0 * 5**i for i in range(8))),
 }
 DIRECTIONS = (
     {"shrinkage": 1},
@@ -181,46 +181,46 @@ class Search:
             self._tune(0.0)
 
     def _single_trees(self) -> None:
-        def score(size: float) -> float:
+        best = -math.inf
+        for size in GRIDS["equivalent_sample_size"]:
             settings = Settings(1, equivalent_sample_size=size)
             self.runs[settings] = self.fit(settings, range(1))
-            self.tried[settings] = self._judge(settings, self.runs[settings])
-            return self.tried[settings].criterion
+            self.tried[settings] = trial = self._judge(settings, self.runs[settings])
+            if size >= 20:  # only tables with far more cells than rows want this much
+                if trial.criterion < best + 0.01:
+                    return
+                self.current = self.current._replace(equivalent_sample_size=size)
+            best = max(best, trial.criterion)
 
-        sizes = GRIDS["equivalent_sample_size"]
-        size, scores = sizes[-1], list(map(score, sizes))
-        # Tables of many states have far more cells than rows, and need more than the grid offers.
-        while scores[-1] > max(scores[:-1]) + 0.01:
-            size *= 5
-            scores.append(score(size))
+    def _free_sizes(self) -> None:
+        for share, reserve in STAGES:
+            self._move(math.inf)
+            self._grow(share)
+            self._tune(reserve * self.budget)
+        moved = True
+        while moved:  # the sizes between the doublings, and the smaller ones again
+            size = self.current.n_components
+            near = (size // 2, size * 3 // 4, size + 1 if size < 8 else size * 3 // 2)
+            moved = any(self._move(self.left, n_components=n) for n in near if 1 < n <= self.most)
+        self._look_back(range(2, min(self.current.n_components, 8) + 1))
+
+    def _given_sizes(self, sizes: list[int]) -> None:
+        self.current = self.current._replace(n_components=sizes[0])
+        for again in False, True:  # each size is tried once, whatever it costs
+            for size in sizes:
+                self._move(self.left if again else math.inf, n_components=size)
+            self._tune(0.0)
+        self._look_back(sizes)
 
     def run(self) -> Settings:
         """Search, and return the best settings."""
         sizes = self.goal.sizes
         if sizes is None or 1 in sizes:
             self._single_trees()
-        if sizes is None and self.room < 2 * (self.goal.n_ensemble or 2):
-            sizes = ()  # no mixture would fit
-        for share, reserve in STAGES if sizes is None else ():
-            self._move(math.inf)
-            self._grow(share)
-            self._tune(reserve * self.budget)
-        while sizes is None:  # the sizes between the doublings, and the smaller ones again
-            size = self.current.n_components
-            near = (size // 2, size * 3 // 4, size + 1 if size < 8 else size * 3 // 2)
-            if not any(
-                self._move(self.left, n_components=own) for own in near if 1 < own <= self.most
-            ):
-                break
-        if sizes is None:
-            self._look_back(range(2, min(self.current.n_components, 8) + 1))
-        given = [size for size in sizes or () if size > 1]
-        self.current = self.current._replace(n_components=given[0]) if given else self.current
-        for again in (False, True) if given else ():
-            for size in given:
-                self._move(self.left if again else math.inf, n_components=size)
-            self._tune(0.0)
-        self._look_back(given)
+        if larger := [size for size in sizes or () if size > 1]:
+            self._given_sizes(larger)
+        elif sizes is None and self.room >= 2 * (self.goal.n_ensemble or 2):
+            self._free_sizes()
         return max(self.runs, key=lambda settings: self.tried[settings].criterion)
 
     def restart(self, settings: Settings) -> None:

@@ -112,7 +112,11 @@ def _learn_dense(
 
 
 def _dense_blocks(
-    loader: Any, n_rows: int, d: int, weights: np.ndarray | None, classes: np.ndarray | None
+    loader: Any,
+    n_rows: int,
+    arities: np.ndarray,
+    weights: np.ndarray | None,
+    classes: np.ndarray | None,
 ) -> list[Block]:
     return [
         Block(
@@ -120,9 +124,9 @@ def _dense_blocks(
             rows.stop - rows.start,
             None if weights is None else weights[rows],
             None if classes is None else classes[rows],
-            keep=n_rows * d <= KEEP_CELLS,
+            keep=n_rows * len(arities) <= KEEP_CELLS,
         )
-        for rows in spans(n_rows, block_size(n_rows, d))
+        for rows in spans(n_rows, block_size(n_rows, arities))
     ]
 
 
@@ -149,7 +153,7 @@ def encode(
     where, d = schema.locate(table, model), len(schema.names)
     if not isinstance(table, SparseTable):
         codes, unseen = schema.encode(table, where)
-        blocks = _dense_blocks(_slicer(codes), table.n_rows, d, weights, classes)
+        blocks = _dense_blocks(_slicer(codes), table.n_rows, schema.arities, weights, classes)
         return Encoded(blocks, unseen, codes.min(axis=1, initial=0) < 0)
     in_place = where == list(range(table.n_columns))
     coded, unseen = encode_sparse(schema, table.data if in_place else table.data[:, where])
@@ -158,7 +162,7 @@ def encode(
     if ones is not None:
         block = SparseBlock.of_ones(ones, schema.arities, weights=weights, classes=classes)
         return Encoded([block], unseen, np.zeros(d, bool))
-    blocks = _dense_blocks(coded.dense, table.n_rows, d, weights, classes)
+    blocks = _dense_blocks(coded.dense, table.n_rows, schema.arities, weights, classes)
     return Encoded(blocks, unseen, coded.incomplete())
 
 
@@ -180,5 +184,5 @@ def learn(data: Labelled, builder: SchemaBuilder, dense: bool) -> Training:
         blocks, _, incomplete = encode(schema, table, data.weights, classes, dense=dense)
     else:
         schema, codes, incomplete = _learn_dense(data, builder, classes, n_classes)
-        blocks = _dense_blocks(_slicer(codes), table.n_rows, len(codes), data.weights, classes)
+        blocks = _dense_blocks(_slicer(codes), table.n_rows, schema.arities, data.weights, classes)
     return Training(schema, rows_of(schema, blocks, incomplete), target)
