@@ -69,7 +69,7 @@ def test_pgmpy_gives_the_same_probabilities(name):
             "edge_penalty": st.sampled_from([0, 2.0, "aic", "bic"]),
             "equivalent_sample_size": st.sampled_from([0, 0.1, 20]),
             "shrinkage": st.sampled_from([0, 1, 50]),
-            "init": st.sampled_from(["merge", "independent", "random"]),
+            "init": st.sampled_from(["merge", "independent", "split", "random"]),
         }
     ),
 )
@@ -208,7 +208,7 @@ def test_progress_goes_to_standard_error(capsys):
     assert capsys.readouterr() == ("", "")
 
 
-@pytest.mark.parametrize("init", ["merge", "independent", "random"])
+@pytest.mark.parametrize("init", ["merge", "independent", "split", "random"])
 @pytest.mark.parametrize("prior", [0, 1])
 @pytest.mark.parametrize("n_rows", [1, 3])
 def test_more_components_than_rows(init, prior, n_rows):

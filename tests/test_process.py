@@ -30,12 +30,13 @@ def state():
     }
 
 def check(before):
-    assert not [key for key, value in state().items() if value != before[key]], (before, state())
+    changed = {key: (before[key], now) for key, now in state().items() if now != before[key]}
+    assert not changed, changed
 
 X = np.where(np.eye(40, 4), np.nan, np.arange(160).reshape(40, 4) ** 2 % 7 % 3)
 before = state()
 import pgm_mixtrees as pm
-model = pm.TreeMixture(2, verbose=True).fit(X)
+model = pm.TreeMixture(2, n_init=2, n_jobs=2, verbose=True).fit(X)
 model.sample(5), model.impute(X, random_state=0), model.marginals()
 pm.TreeMixtureCV(effort=0.02).fit(X)
 pm.TANClassifier().fit(X, np.arange(40) % 2).predict(X)

@@ -179,7 +179,7 @@ def test_the_tempered_objective_never_falls(missing):
     assert model.n_iter_ > 3 and never_falls(model.history_)
 
 
-@pytest.mark.parametrize("init", ["merge", "independent", "random"])
+@pytest.mark.parametrize("init", ["merge", "independent", "split", "random"])
 def test_a_very_light_row_stays_possible_without_smoothing(init):
     X = dependent(4)
     model = fit("TreeMixture", X, sample_weight=[1e-12, 1e6, 1, 1], init=init, **ML)

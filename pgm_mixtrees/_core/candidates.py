@@ -12,10 +12,11 @@ import numpy as np
 from .chow_liu import Prior
 from .edges import EdgeRule
 from .em import Problem, Run, climb
-from .fitting import fit_tree, start_model, whole_data_pairs
+from .fitting import fit_tree, whole_data_pairs
 from .model import Mixture
 from .rows import Rows
 from .runs import Monitor
+from .starts import start_model
 
 
 class Settings(NamedTuple):

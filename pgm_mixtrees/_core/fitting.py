@@ -1,4 +1,4 @@
-"""Whole fits: a single tree, the priors of a mixture, and the models that EM starts from."""
+"""Whole fits: a single tree, and the counts that a mixture's priors and starts are made from."""
 
 from __future__ import annotations
 
@@ -13,13 +13,10 @@ from .blocks import Block
 from .chow_liu import Prior, count_pairs
 from .counts import PairCounts
 from .edges import EdgeRule
-from .em import Problem, Run, climb, expect
+from .em import Problem, Run, climb
 from .model import Forests, Mixture
 from .rows import Parts, Rows, Weighted, whole
 
-# The temperature of each step of each start. Warm steps free the rows that were claimed by chance.
-_WARM_UPS = {"merge": (1.0,) * 3 + (1.4,) * 7, "independent": (1.0,) * 8, "random": ()}
-STARTS = tuple(_WARM_UPS)
 TABLE_STEPS, TABLE_TOLERANCE = 1000, 1e-10  # for EM on the tables of fixed edges
 
 
@@ -72,67 +69,3 @@ def whole_data_pairs(rows: Rows) -> PairCounts:
     return PairCounts.of_tree(
         fit_tree(Problem(rows, Prior(1.0), EdgeRule()), tol=1e-6).model, rows.layout
     )
-
-
-def _scattered(rows: Rows, count: int, rng: np.random.Generator) -> Mixture:
-    """Independent columns whose marginals are scattered about the data's."""
-    marginals = state_counts(rows, rows.parts.map(whole))[0] + 1e-6 * rows.total
-    forests = Forests.edgeless(rows.arities, count)
-    noise = np.exp(rng.standard_normal(forests.n_cells) * 0.5)
-    return Mixture.from_counts(forests, np.ones(count), np.tile(marginals, count) * noise)
-
-
-def _overlap(weighted: Weighted) -> tuple[np.ndarray, np.ndarray]:
-    block, weights, _ = weighted
-    shares = weights if block.weights is None else weights / block.weights
-    return weights @ shares.T, weights.sum(axis=1)
-
-
-def _regroup(groups: np.ndarray, model: Mixture, block: Block) -> Weighted:
-    return Weighted(block, groups @ expect(model, block).weights)
-
-
-def _merged(problem: Problem, model: Mixture, count: int) -> Mixture:
-    """Join the components whose responsibilities overlap most, until `count` are left."""
-    parts = problem.rows.parts
-    overlap, masses = parts.map(partial(expect, model)).sum(_overlap)
-    groups = np.eye(len(model))
-    while len(groups) > count:
-        # The share of the smaller component's rows that the other also claims.
-        sizes = groups @ masses
-        claimed = (overlap + 1e-3 * problem.rows.total / len(model)) / (
-            np.minimum.outer(sizes, sizes) + 1e-300
-        )
-        np.fill_diagonal(claimed, -1.0)
-        kept, gone = sorted(divmod(int(claimed.argmax()), len(claimed)))
-        groups[kept] += groups[gone]
-        overlap[kept] += overlap[gone]
-        overlap[:, kept] += overlap[:, gone]
-        groups, overlap = (
-            np.delete(groups, gone, 0),
-            np.delete(np.delete(overlap, gone, 0), gone, 1),
-        )
-    return problem.trees_of(parts.map(partial(_regroup, groups, model)), groups @ masses)
-
-
-def start_steps(start: str) -> float:
-    """About how many iterations of EM a start costs."""
-    return len(_WARM_UPS[start]) * (2.0 if start == "merge" else 0.6)
-
-
-def start_model(
-    problem: Problem,
-    count: int,
-    start: str,
-    rng: np.random.Generator,
-    tick: Callable[[], None] = lambda: None,
-) -> Mixture:
-    """A random model to start EM from. It does not depend on how the rows are split into blocks."""
-    merge = start == "merge" and count > 1
-    model = _scattered(problem.rows, count + max(6, count // 2) if merge else count, rng)
-    if start == "independent":
-        problem = Problem(problem.rows, Prior(1.0), relearn=False)
-    for temperature in _WARM_UPS[start] if count > 1 else ():
-        model = replace(problem, temperature=temperature).step(model).model
-        tick()
-    return _merged(problem, model, count) if merge else model

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import multiprocessing
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,8 +14,9 @@ import numpy as np
 
 from .costs import cheap_restarts
 from .em import Problem, Run, climb
-from .fitting import TABLE_TOLERANCE, fit_tree, start_model
+from .fitting import TABLE_TOLERANCE, fit_tree
 from .model import Mixture
+from .starts import start_model
 from .threads import thread_count, with_threads
 
 T = TypeVar("T")
@@ -47,6 +49,7 @@ class Monitor:
         if workers <= 1:
             return [function(item) for item in items]
         work = partial(with_threads, thread_count() // workers, function)
+        start_method = multiprocessing.get_start_method(allow_none=True)
         try:
             parallel = joblib.Parallel(workers, prefer="threads", require="sharedmem", batch_size=1)
             return parallel(joblib.delayed(work)(item) for item in items)
@@ -54,6 +57,9 @@ class Monitor:
             with self._lock:
                 self._stopped = True
             raise
+        finally:
+            if start_method is None:  # joblib fixes it, even for threads; the choice is the user's
+                multiprocessing.set_start_method(None, force=True)
 
 
 @dataclass(frozen=True)

@@ -20,11 +20,11 @@ from .blocks import Block
 from .candidates import Fitter, Settings
 from .edges import EdgeRule
 from .em import Run
-from .fitting import STARTS, start_steps
 from .limits import SEARCH_CELLS, most_trees
 from .model import Mixture
 from .rows import Rows
 from .runs import Monitor
+from .starts import STARTS
 
 GRIDS = {
     "shrinkage": (0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0),
@@ -38,7 +38,7 @@ DIRECTIONS = (
     {"equivalent_sample_size": 1},
 )
 # The share of the budget that one larger candidate may cost, and the share to be left after.
-STAGES = ((1 / 80, 0.8), (1 / 12, 0.45), (1 / 4, 0.0), (1.0, 0.0))
+STAGES = ((1 / 80, 0.88), (1 / 12, 0.55), (1 / 4, 0.0), (1.0, 0.0))
 BUDGET = 20e9  # in the units of `costs`
 LEAST_STEPS = 2500  # a large table's budget instead, in iterations of one tree
 MAX_TREES, MAX_POOLED_TREES, MAX_RUNS = 512, 2048, 32
@@ -87,9 +87,11 @@ class Search:
         """Of one run; by default, one as long as those of the current best."""
         if n_iter is None:
             n_iter = self.tried[self.current].n_iter if self.current in self.tried else 10
+            if self.validate and settings.n_components > self.current.n_components:
+                n_iter //= 2  # more trees overfit sooner
         steps = 1.25 * n_iter + 4 if self.validate else n_iter
         if (settings.n_components, settings.init, number) not in self.fitter.starts:
-            steps += start_steps(settings.init)
+            steps += STARTS[settings.init]
         return steps * (settings.n_components * self.unit + costs.PER_STEP)
 
     def fit(self, settings: Settings, numbers: range) -> list[Run]:
@@ -139,7 +141,12 @@ class Search:
             changes[name] = GRIDS[name][min(max(place, 0), len(GRIDS[name]) - 1)]
         return changes
 
+    @property
+    def _other_start(self) -> str:
+        return "split" if self.current.init == "independent" else "independent"
+
     def _tune(self, reserve: float) -> None:
+        self._move(self.left - reserve, init=self._other_start)
         for direction in DIRECTIONS:
             before = self.current
             for sign in 1, -1:
@@ -148,23 +155,26 @@ class Search:
                     pass
                 if self.current != before:
                     break
-        for init in STARTS:  # another start may take far more iterations than this one
-            if self.copies * self.cost(self.current._replace(init=init), 40) < self.left / 12:
+        for init in "merge", "random":  # these take far more iterations
+            if self.copies * self.cost(self.current._replace(init=init), 40) < self.left / 30:
                 self._move(self.left, init=init)
 
     def _grow(self, share: float) -> None:
-        """Double the size while that helps, perhaps with more smoothing, or else redouble it."""
+        """Double the size while that helps, perhaps with another change, or else redouble it."""
         while True:
             size = self.current.n_components
             moves: list[dict[str, Any]] = [
                 {"n_components": 2 * size},
                 {"n_components": 2 * size, **self._beside({"temperature": 1})},
+                {"n_components": 2 * size, "init": self._other_start},
                 {"n_components": 2 * size, **self._beside({"shrinkage": 1})},
                 {"n_components": 4 * size},
             ]
             limit = min(share * self.budget, self.left)
             moves = [own for own in moves if own["n_components"] <= self.most]
-            if not any(self._move(limit, **own) for own in moves):
+            # Once a doubling has failed, tuning the present size is the cheaper bet.
+            limits = [limit] + [min(limit, self.left / 12)] * len(moves)
+            if not any(self._move(most, **own) for most, own in zip(limits, moves)):
                 return
 
     def _look_back(self, sizes: Sequence[int]) -> None:

@@ -13,11 +13,12 @@ from sklearn.utils import Bunch
 from .. import _networks
 from .._core.chow_liu import Prior
 from .._core.em import Problem, Run
-from .._core.fitting import STARTS, whole_data_pairs
+from .._core.fitting import whole_data_pairs
 from .._core.limits import check_trees
 from .._core.model import Mixture
 from .._core.rows import Rows
 from .._core.runs import Monitor, Plan, fit_runs
+from .._core.starts import STARTS
 from .._tables.inputs import as_table, is_dask
 from .._tables.schema import Schema
 from .._wording import listed
@@ -102,10 +103,11 @@ class TreeMixture(FittedByEM):
     temperature : float, default=1.0
         Above 1, the E step spreads each row over more trees, which curbs overfitting when there
         are many. EM then maximises T log Σ λ_k T_k(x)^(1/T) in place of the log-likelihood.
-    init : "merge", "independent", "random" or a fitted mixture, default="merge"
+    init : "merge", "independent", "split", "random" or a fitted mixture, default="merge"
         "merge" fits six or more extra components briefly, then joins those that overlap most.
-        "independent" first fits components without edges. "random" starts from scattered
-        marginals. A fitted mixture also brings its labels and bins.
+        "independent" first fits components without edges. "split" doubles a few trees again
+        and again. "random" starts from scattered marginals. A fitted mixture also brings its
+        labels and bins.
     n_init : int or "auto", default="auto"
         Runs from different starts. The best is kept, judged on `X_val` if that is given. "auto"
         is up to 8 on a small table, and 1 on a large one or in an ensemble.
@@ -223,7 +225,7 @@ class TreeMixture(FittedByEM):
         if self.warm_start and self.__sklearn_is_fitted__():
             return self
         if not isinstance(self.init, Density):
-            check_choice("init, if not a fitted mixture,", self.init, STARTS)
+            check_choice("init, if not a fitted mixture,", self.init, tuple(STARTS))
             return None
         self.init._check_fitted()
         return self.init

@@ -125,7 +125,11 @@ class TreeMixtureCV(FittedByEM):
             check_trees(schema.arities, max(sizes or [1]), "Use fewer components")
             rule = edge_rule(schema, rows.total, self.root_node, self.edge_penalty)
             held = None if X_val is None else self._rows(schema, X_val, None, self._unknown, False)
-            goal = Goal(sizes, None, 1.8 * effort) if self.ensemble else Goal(sizes, 1, effort)
+            goal = (
+                Goal(sizes, None, 2 * effort, max_iter=40)
+                if self.ensemble
+                else Goal(sizes, 1, effort)
+            )
             choice = choose(rows, held, goal, rule, seed, Monitor(progress))
         self._keep(
             schema,
