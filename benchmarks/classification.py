@@ -64,9 +64,9 @@ def _agrum_tan(X: pd.DataFrame, y: pd.Series, test: pd.DataFrame) -> pd.DataFram
     return pd.DataFrame(softmax(logs, axis=1), columns=classes)
 
 
-def _boosting(X: pd.DataFrame, y: pd.Series, test: pd.DataFrame) -> pd.DataFrame:
+def _boosting(X: pd.DataFrame, y: pd.Series, test: pd.DataFrame, **options: Any) -> pd.DataFrame:
     text = dict.fromkeys(X.select_dtypes(exclude="number"), "category")
-    make = partial(HistGradientBoostingClassifier, early_stopping=False, random_state=0)
+    make = partial(HistGradientBoostingClassifier, early_stopping=False, random_state=0, **options)
     return _plain(make, X.astype(text), y, test.astype(text))
 
 
@@ -84,6 +84,7 @@ def _methods() -> dict[str, Method | None]:
         "`CategoricalNB`": _categorical_nb,
         "pyAgrum's TAN": _agrum_tan if installed("pyagrum.skbn") else None,
         "Gradient boosting": _boosting,
+        "Boosting, `l2_regularization=1`": partial(_boosting, l2_regularization=1),
     }
 
 

@@ -57,10 +57,10 @@ def run_threads(quick: bool) -> None:
     lines = []
     for job, fit in jobs.items():
         # Taking turns evens out the load that others put on a shared machine.
-        turns = [[timed(partial(fit, n_jobs=n))[1] for n in (1, 2)] for _ in range(20)]
-        one, two = np.min(turns, axis=0)
-        lines.append([job, seconds(one), seconds(two), f"{one / two:.2f}"])
-    show("Threads", ["Job", "One", "Two", "Speed-up"], lines)
+        turns = [[timed(partial(fit, n_jobs=n))[1] for n in (1, 2)] for _ in range(60)]
+        (one, two), typical = np.min(turns, axis=0), np.median([a / b for a, b in turns])
+        lines.append([job, seconds(one), seconds(two), f"{one / two:.2f}", f"{typical:.2f}"])
+    show("Threads", ["Job", "One", "Two", "Speed-up", "In the median turn"], lines)
 
 
 def _cost(n_rows: int, n_columns: int, size: int) -> tuple[float, int]:

@@ -163,7 +163,7 @@ def parquet_part(folder: Path, quick: bool) -> None:
     measure(2, large)
     print(f"### A mixture of {TREES} trees on {COLUMNS} columns from Parquet\n")
     print(
-        f"{STATES} states a column as int8, {size:,} rows a file, one thread a worker. A fit "
+        f"{STATES} states a column as int64, {size:,} rows a file, one thread a worker. A fit "
         f'settles the labels and the prior, starts from `init="random"` and makes {ITERATIONS} '
         "iterations, so it is not run to convergence. Target: 1.5 GB a process.\n"
     )

@@ -74,7 +74,7 @@ def test_counting_bits(seed, n_rows):
     assert np.array_equal(out, expected)
 
 
-@given(seeds, row_counts, st.sampled_from([1, LANES // 2, LANES // 2 + 1, LANES]))
+@given(seeds, row_counts, st.integers(1, LANES))
 def test_counting_lists_and_products(seed, n_rows, count):
     rng = np.random.default_rng(seed)
     own = indicators(rng, n_rows)

@@ -41,7 +41,7 @@ def _bits(codes: np.ndarray, columns: np.ndarray, states: np.ndarray) -> np.ndar
 class Block:
     """Rows whose codes, of shape (d, rows), are produced on demand. Negative codes are missing."""
 
-    load: Callable[[], np.ndarray]
+    load: Callable[[], np.ndarray]  # may give a view
     n_rows: int
     weights: np.ndarray | None = None
     classes: np.ndarray | None = None
@@ -50,7 +50,7 @@ class Block:
 
     @classmethod
     def of(cls, codes: np.ndarray, **others: Any) -> Block:
-        return cls(partial(np.ascontiguousarray, codes), codes.shape[1], **others)
+        return cls(partial(np.asarray, codes), codes.shape[1], **others)
 
     def _derived(self, key: Any, derive: Callable[[], Any]) -> Any:
         if not self.keep:
@@ -61,7 +61,7 @@ class Block:
 
     @property
     def codes(self) -> np.ndarray:
-        return self._derived("codes", self.load)
+        return self._derived("codes", lambda: np.ascontiguousarray(self.load()))
 
     def head(self, count: int) -> np.ndarray:
         """The codes of the first few rows."""

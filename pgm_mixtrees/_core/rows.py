@@ -131,7 +131,7 @@ def _lighter(limit: float, block: Block) -> int:
 
 
 def _sample(block: Block) -> np.ndarray:
-    return block.codes[:, :: max(1, block.n_rows // 64)].copy()
+    return block.load()[:, :: max(1, block.n_rows // 64)].copy()
 
 
 @dataclass(frozen=True, eq=False)

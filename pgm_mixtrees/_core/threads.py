@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 import joblib
@@ -41,7 +41,7 @@ def threads(n_jobs: int | None) -> Iterator[None]:
     if n_jobs is not None and n_jobs < 0:
         n_jobs = max(1, _cores() + 1 + n_jobs)
     count = n_jobs or thread_count()
-    with ThreadPoolExecutor(count) if count > 1 else nullcontext() as pool:
+    with ThreadPoolExecutor(count - 1) if count > 1 else nullcontext() as pool:
         token = _current.set((count, pool))
         try:
             yield
@@ -55,19 +55,32 @@ def with_threads(count: int, function: Callable[[T], R], item: T) -> R:
 
 
 def thread_map(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-    """Yield the results in order, holding only a few at a time."""
+    """Yield the results in order, holding only a few at a time.
+
+    The caller is one of the threads: a thread that sleeps is slow to wake, and one too many makes
+    two of them share a core.
+    """
     count, pool = _current.get()
     workers = min(count, len(items))
     if pool is None or workers <= 1:
         yield from map(function, items)
         return
-    running: deque[Future[R]] = deque()
+    work = partial(with_threads, count // workers, function)
+    running: deque[tuple[T, Future[R]]] = deque()
+
+    def next_result() -> R:
+        for place, (item, future) in enumerate(list(running)):
+            if not running[0][1].done() and future.cancel():
+                running[place] = item, Future()
+                running[place][1].set_result(work(item))
+        return running.popleft()[1].result()
+
     for item in items:
-        running.append(pool.submit(with_threads, count // workers, function, item))
+        running.append((item, pool.submit(work, item)))
         if len(running) > 2 * workers:
-            yield running.popleft().result()
+            yield next_result()
     while running:
-        yield running.popleft().result()
+        yield next_result()
 
 
 def spans(n: int, size: int) -> list[slice]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .compiling import helper, kernel
-from .intrinsics import LANES, STRIDE, add_lanes, popcount
+from .intrinsics import STRIDE, WIDTHS, add_lanes, popcount
 
 
 @helper
@@ -137,7 +137,7 @@ def _aligned(height: int, width: int) -> np.ndarray:
 
 def count_lists(lists: Lists, weights: np.ndarray, out: np.ndarray) -> None:
     """Count under up to `LANES` weightings at once, visiting only the pairs that occur."""
-    width = LANES if len(weights) > LANES // 2 else LANES // 2
+    width = min(own for own in WIDTHS if own >= len(weights))
     lanes = _aligned(weights.shape[1], width)
     lanes[:, : len(weights)] = weights.T
     _count_lists(*lists, lanes, _aligned(len(lists.starts) + STRIDE, width), out)

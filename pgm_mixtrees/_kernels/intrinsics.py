@@ -13,7 +13,8 @@ from numba.core import cgutils
 
 intrinsic: Any = extending.intrinsic  # its stubs count the typing context as an argument
 
-LANES = 16
+WIDTHS = (4, 8, 12, 16)
+LANES = WIDTHS[-1]
 STRIDE = 4
 
 
@@ -63,7 +64,7 @@ def multiply_add(_: Any, total: Any, left: Any, right: Any) -> Any:
 
 @intrinsic
 def add_lanes(_: Any, sums: Any, items: Any, start: Any, stop: Any, weights: Any, row: Any) -> Any:
-    """``sums[items[start:stop]] += weights[row]``, for arrays of `LANES` columns or half as many.
+    """``sums[items[start:stop]] += weights[row]``, for arrays of one of the `WIDTHS`.
 
     It takes `STRIDE` items at a time, so up to ``STRIDE - 1`` past `stop` must be harmless.
     """
@@ -87,11 +88,10 @@ def add_lanes(_: Any, sums: Any, items: Any, start: Any, stop: Any, weights: Any
                     total = builder.fadd(builder.load(target, align=8), added)
                     builder.store(total, target, align=8)
 
-        wide = builder.icmp_signed("==", builder.extract_value(sums.shape, 1), number(LANES))
-        with builder.if_else(wide) as branches:
-            for branch, lanes in zip(branches, (LANES, LANES // 2)):
-                with branch:
-                    loop(lanes)
+        width = builder.extract_value(sums.shape, 1)
+        for lanes in WIDTHS:
+            with builder.if_then(builder.icmp_signed("==", width, number(lanes))):
+                loop(lanes)
 
     return types.void(sums, items, start, stop, weights, row), generate
 

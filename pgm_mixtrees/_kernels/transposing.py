@@ -11,9 +11,9 @@ from .intrinsics import transpose_tile
 @kernel
 def _transpose(source: np.ndarray, target: np.ndarray, start: int, stop: int) -> None:
     width = source.shape[1]
-    for band in range(start, stop, 64):
+    for band in range(start, stop, 512):  # long enough for the writes to be prefetched
         for column in range(0, width, 16):
-            for row in range(band, min(band + 64, stop), 16):
+            for row in range(band, min(band + 512, stop), 16):
                 # The last tiles overlap their neighbours, so no edge is left over.
                 transpose_tile(source, target, min(row, stop - 16), min(column, width - 16))
 

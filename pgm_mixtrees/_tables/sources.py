@@ -131,7 +131,7 @@ def _dense_blocks(
 
 
 def _slicer(codes: np.ndarray) -> Any:
-    return lambda rows: np.ascontiguousarray(codes[:, rows])
+    return lambda rows: codes[:, rows]
 
 
 class Encoded(NamedTuple):
