@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import cache, cached_property, partial, reduce
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -33,18 +33,32 @@ class Parts(Protocol):
     def first(self, function: Callable[[Any], Any]) -> Any: ...
 
 
+def _applied(function: Callable[[Any], Any], getter: Callable[[], Any]) -> Any:
+    return function(getter())
+
+
 class MemoryParts:
-    def __init__(self, items: Iterable[Any]) -> None:
-        self.items = list(items)
+    """A map is done on first use and then kept, so a map and a sum make one task for a thread."""
+
+    def __init__(self, getters: Iterable[Callable[[], Any]]) -> None:
+        self._getters = list(getters)
+
+    @classmethod
+    def of(cls, items: Iterable[Any]) -> MemoryParts:
+        return cls(partial(lambda own: own, item) for item in items)
+
+    @property
+    def items(self) -> list[Any]:
+        return [getter() for getter in self._getters]
 
     def map(self, function: Callable[[Any], Any]) -> MemoryParts:
-        return MemoryParts(thread_map(function, self.items))
+        return MemoryParts(cache(partial(_applied, function, own)) for own in self._getters)
 
     def sum(self, function: Callable[[Any], Any]) -> Any:
-        return reduce(add, thread_map(function, self.items))
+        return reduce(add, thread_map(partial(_applied, function), self._getters))
 
     def first(self, function: Callable[[Any], Any]) -> Any:
-        return function(self.items[0])
+        return _applied(function, self._getters[0])
 
 
 def block_size(n_rows: int, arities: np.ndarray) -> int:
@@ -178,7 +192,7 @@ class Rows:
         keys = np.ascontiguousarray(rows).view(f"V{d * rows.itemsize}")[:, 0]
         _, first, copies = np.unique(keys, return_index=True, return_inverse=True)
         codes, weights = rows[first].T, np.bincount(copies, weights)
-        parts = MemoryParts(
+        parts = MemoryParts.of(
             Block.of(codes[:, some], weights=weights[some], keep=True)
             for some in spans(len(first), block_size(len(first), self.arities))
         )

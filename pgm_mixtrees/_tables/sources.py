@@ -170,7 +170,7 @@ def rows_of(schema: Schema, blocks: list[Block], incomplete: np.ndarray) -> Rows
     n_rows = sum(block.n_rows for block in blocks)
     total = sum(b.n_rows if b.weights is None else b.weights.sum() for b in blocks)
     is_sparse = isinstance(blocks[0], SparseBlock)
-    return Rows(MemoryParts(blocks), schema.arities, incomplete, n_rows, float(total), is_sparse)
+    return Rows(MemoryParts.of(blocks), schema.arities, incomplete, n_rows, float(total), is_sparse)
 
 
 def learn(data: Labelled, builder: SchemaBuilder, dense: bool) -> Training:
