@@ -30,10 +30,11 @@ from .._data.units import Unit, unit_like
 from .._limits import MAX_STATES
 from .._model.forests import Forests
 from .._model.mixture import Mixture
+from .._model.rounding import Packed, packed, unpacked
 from .._wording import Advice, InputError
 from .atomic import replacing
 
-MAGIC, VERSION = b"pgm_mixtrees", 2
+MAGIC, VERSION = b"pgm_mixtrees", 3
 _MALFORMED = (
     *(ArithmeticError, AttributeError, EOFError, LookupError, RuntimeError, TypeError, ValueError),
     *(zipfile.BadZipFile, zlib.error),
@@ -104,7 +105,6 @@ _COLUMN_PARTS = (
     *("scale", "bins", "smooth", "nominal", "gap_state"),
 )
 _SCALE_PARTS = "lows", "highs", "means", "steps", "knots", "decimals", "span"
-_MIXTURE_PARTS = "arities", "forests.parents", "weights", "tables", "effective", "members"
 
 
 def _scale(example: Any, dtype: str | None, *parts: Any) -> Scale:
@@ -120,6 +120,13 @@ def _column(*parts: Any) -> Column:
     return replace(column, scale=Scale.about(unit, np.array(column.cuts), medians))
 
 
+def _mixture_parts(mixture: Mixture) -> tuple[Any, ...]:
+    stored = packed(mixture)
+    tables = mixture.tables if stored is None else tuple(stored)
+    forests = mixture.arities, mixture.forests.parents
+    return *forests, mixture.weights, tables, mixture.effective, mixture.members
+
+
 def _mixture(
     arities: Any,
     parents: Any,
@@ -129,6 +136,8 @@ def _mixture(
     members: Any = None,
 ) -> Mixture:
     forests = checked_forests(arities, parents)
+    if isinstance(tables, tuple):
+        tables = unpacked(forests, Packed(*tables))
     weights, tables = np.array(weights, np.float64), np.array(tables, np.float64)
     if weights.shape != (len(forests),) or tables.shape != (forests.n_cells,):
         raise ValueError("its tables do not fit its forests")
@@ -146,7 +155,7 @@ _TYPES: dict[str, tuple[Any, Callable[[Any], Any], Callable[..., Any]]] = {
     "schema": (Schema, lambda s: (s.names, s.columns, s.inputs), Schema),
     "column": (Column, attrgetter(*_COLUMN_PARTS), _column),
     "scale": (Scale, attrgetter("unit.example", "unit.dtype", *_SCALE_PARTS), _scale),
-    "mixture": (Mixture, attrgetter(*_MIXTURE_PARTS), _mixture),
+    "mixture": (Mixture, _mixture_parts, _mixture),
     "float": (float, lambda x: [repr(x)], float),
     "tuple": (tuple, list, lambda *items: items),
     "set": (set, list, lambda *items: set(items)),
@@ -226,6 +235,11 @@ def _decode(value: Any, archive: zipfile.ZipFile, build: Callable[[Saved], Any])
     return build(value) if tag == "estimator" else value
 
 
+def _checksum(version: int, body: bytes) -> bytes:
+    """From format 3 it covers the version, which damage could turn into an earlier one."""
+    return hashlib.sha256(b"%d" % version * (version >= 3) + body).hexdigest().encode()
+
+
 def write_archive(saved: Saved, path: str | os.PathLike[str]) -> None:
     arrays: list[np.ndarray] = []
     members = {"model.json": json.dumps(_encode(saved, arrays)).encode()}
@@ -237,9 +251,8 @@ def write_archive(saved: Saved, path: str | os.PathLike[str]) -> None:
             # A bare ZipInfo has a fixed date, so equal models give equal files.
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)
     body = buffer.getvalue()
-    digest = hashlib.sha256(body).hexdigest().encode()
     with replacing(path) as scratch:
-        scratch.write_bytes(b"%s %d %s\n" % (MAGIC, VERSION, digest) + body)
+        scratch.write_bytes(b"%s %d %s\n" % (MAGIC, VERSION, _checksum(VERSION, body)) + body)
 
 
 def read_archive(path: str | os.PathLike[str], build: Callable[[Saved], Any]) -> Any:
@@ -258,7 +271,7 @@ def read_archive(path: str | os.PathLike[str], build: Callable[[Saved], Any]) ->
             f"{path} has format version {int(header[1])}, newer than this release reads "
             f"({VERSION}), unless its first line is damaged. Upgrade pgm_mixtrees."
         )
-    if hashlib.sha256(body).hexdigest().encode() != header[2]:
+    if _checksum(int(header[1]), body) != header[2]:
         raise ValueError(
             f"{path} is damaged: its checksum shows that it was truncated or altered after saving. "
             "Restore it, or save the model again."

@@ -83,10 +83,10 @@ class Forests:
         starts = starts_of(sizes)
         return np.repeat(self.offsets[nodes] - starts[:-1], sizes) + np.arange(starts[-1])
 
-    def line_sums(self, cells: np.ndarray) -> np.ndarray:
-        """For each cell, the sum of its line."""
+    def line_sums(self, cells: np.ndarray, add: np.ufunc = np.add) -> np.ndarray:
+        """For each cell, the sum of its line, or what another way to `add` makes of it."""
         lengths = np.repeat(np.tile(self.arities, len(self)), self.heights.ravel())
-        return np.repeat(np.add.reduceat(cells, starts_of(lengths)[:-1]), lengths)
+        return np.repeat(add.reduceat(cells, starts_of(lengths)[:-1]), lengths)
 
     def normalise(self, counts: np.ndarray) -> np.ndarray:
         """Conditional tables from counts. A line with no counts becomes uniform."""

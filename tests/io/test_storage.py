@@ -197,7 +197,7 @@ def test_any_truncation_or_changed_byte_is_found(path):
 def test_a_newer_or_foreign_file_is_named(path):
     model = ChowLiuTree().fit(dependent())
     model.save(path)
-    path.write_bytes(path.read_bytes().replace(b"pgm_mixtrees 2 ", b"pgm_mixtrees 99 ", 1))
+    path.write_bytes(path.read_bytes().replace(b"pgm_mixtrees 3 ", b"pgm_mixtrees 99 ", 1))
     with pytest.raises(ValueError, match="version 99, newer.*Upgrade"):
         load(path)
     for content in pickle.dumps(model), b"a,b\n1,2\n":
