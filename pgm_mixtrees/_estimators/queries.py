@@ -10,13 +10,24 @@ import numpy as np
 import pandas as pd
 
 from .._arguments import checked, seed_of
+from .._data.inputs import Table, TableWithTarget, as_table
+from .._data.sources import Labelled
+from .._fitted import checking
 from .._fitted.disclosure import warn_of_real_values
 from .._fitted.distribution import Given
+from .._fitted.probability import probability
 from .._io.networks.building import factor
 from .._io.networks.engine import engine_joint
 from .._wording import Option, listed, warn
 from .base import DiscreteModel
 from .docstrings import documented
+
+
+def _with_target(table: Table, name: Hashable, y: Any) -> Table:
+    target = as_table(pd.DataFrame(y))
+    if (target.n_rows, target.n_columns) != (table.n_rows, 1):
+        raise ValueError(f"y must have one value for each of the {table.n_rows:,} rows of X.")
+    return TableWithTarget(table, name, target.cells(0))
 
 
 class JointModel(DiscreteModel):
@@ -82,6 +93,68 @@ class JointModel(DiscreteModel):
         if joint:
             return factor(*question.joint(solve))
         return {name: factor(*one) for name, one in zip(question.states, question.each(solve))}
+
+    @documented
+    def probability(self, event: Given, evidence: Given = None) -> float:
+        """The exact probability of one event, given evidence.
+
+        Parameters
+        ----------
+        event : dict
+            Written like evidence: all that it says of its variables must hold. A variable may also
+            be in the evidence, as in the chance of a fare over 50 given one over 20.
+        {evidence}
+
+        Returns
+        -------
+        float
+
+        Raises
+        ------
+        ValueError
+            If a name or label is unknown, a range holds no value, or the evidence has probability
+            zero.
+
+        Examples
+        --------
+        >>> import numpy as np, pandas as pd
+        >>> from pgm_mixtrees import ChowLiuTree
+        >>> table = pd.DataFrame({"size": [1, 2, 3, 4] * 50, "shop": list("aabb") * 50})
+        >>> model = ChowLiuTree().fit(table)
+        >>> round(model.probability({"size": pd.Interval(3, np.inf)}, {"shop": "b"}), 2)
+        0.5
+        """
+        return probability(self._fitted.joint, event, evidence)
+
+    @documented
+    def check_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> pd.DataFrame:
+        """The plain questions on which the model and the rows differ by more than chance.
+
+        A question asks for one label or bin of a column, given those of up to two other columns
+        that at least 30 rows meet.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+            The fitted rows or new ones, in memory. Of more than 20,000, that many are drawn.
+        y : array-like of shape (n_rows,), optional
+            What the model predicts, if `X` has no column of that name.
+        {sample_weight}
+
+        Returns
+        -------
+        DataFrame
+            Up to 20 questions, the worst first; empty if none is found. ``model`` and ``observed``
+            are the two answers, and ``rows`` counts the rows that meet the conditions.
+            ``p_value`` is that of a binomial test times the number of questions tried, and is
+            under 0.05.
+        """
+        fitted, table = self._fitted, as_table(X)
+        if y is not None and (fitted.classes or fitted.is_regressor):
+            table = _with_target(table, fitted.variables.names[-1], y)
+        rows = Labelled.to_fit(table, None, sample_weight)
+        check = checking.check_fit(fitted.joint, rows.table, rows.weights, self._unknown)
+        return checking.table_of(fitted.joint, check)
 
     @documented
     def describe(

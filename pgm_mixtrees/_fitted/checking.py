@@ -1,0 +1,218 @@
+"""Plain questions on which a model and the rows differ by more than chance.
+
+A question asks for one label or bin of a column, given those of up to two others. Rows drawn from
+the model point to the worst of the many questions, and these get an exact binomial test.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import betainc, rel_entr
+
+from .._data.inputs import Table
+from .._model.forests import starts_of
+from .._model.inference import MISSING, Evidence, sample
+from .._model.mixture import log
+from .._threads import spans
+from .._wording import InputError
+from .distribution import Distribution, blocks_of
+from .probability import log_probability
+
+LEVEL = 0.05  # the chance of any false alarm in a table
+FEWEST_ROWS = 30  # that meet the conditions of a question
+MAX_CHECKED_COLUMNS = 2000
+MAX_CHECKED_BINS = 2000  # the commonest, over all columns
+MAX_CHECKED_ROWS = DRAWN_ROWS = 20_000
+MAX_WORK = 3 * 10**10  # conditions × rows × bins
+EXACT_TESTS, MAX_LISTED = 60, 20
+_BATCH_CELLS = 2**23
+
+
+class Statement(NamedTuple):
+    """That a column has one of its labels or displayed bins."""
+
+    column: int
+    state: int  # of the column's `readable`
+
+
+class Misfit(NamedTuple):
+    event: Statement
+    conditions: tuple[Statement, ...]
+    model: float
+    observed: float
+    rows: float  # that meet the conditions, and have a value in the event's column
+    p_value: float  # times the number of questions tried
+
+
+class Check(NamedTuple):
+    misfits: list[Misfit]  # worst first
+    n_questions: int
+
+
+class _Binned(NamedTuple):
+    """Rows in displayed bins."""
+
+    states: np.ndarray  # (columns, rows), negative in a gap
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, joint: Distribution, codes: np.ndarray, weights: np.ndarray) -> _Binned:
+        states = [
+            np.append(column.bin_of_state, MISSING).astype(np.int16)[line.clip(MISSING)]
+            for column, line in zip(joint.schema.columns, codes)
+        ]
+        return cls(np.array(states), weights)
+
+    def indicators(self, statements: np.ndarray) -> np.ndarray:
+        """(statements + 1, rows): where each holds. The last is no statement, and always does."""
+        holds = self.states[statements[:, 0]] == statements[:, 1:]
+        return np.vstack([holds, np.ones(len(self.weights), bool)])
+
+    def counts(self, statements: np.ndarray, conditions: np.ndarray) -> np.ndarray:
+        """(2, conditions, statements): the rows where each holds, and where its column is known."""
+        holds = self.indicators(statements)
+        targets = (np.vstack([holds[:-1], self.states >= 0]) * self.weights).astype(np.float32).T
+        batches = (conditions[s] for s in spans(len(conditions), _BATCH_CELLS // len(targets)))
+        counts = np.vstack(
+            [(holds[pairs[:, 0]] & holds[pairs[:, 1]]).astype("f") @ targets for pairs in batches]
+        )
+        hits, known = np.split(counts.astype(float), [len(statements)], axis=1)
+        return np.array([hits, known[:, statements[:, 0]]])
+
+
+def _commonest_statements(joint: Distribution, rows: _Binned) -> np.ndarray:
+    """(n, 2): a column and a bin of it."""
+    arities = joint.schema.readable.arities
+    counts = np.concatenate(
+        [np.bincount(line + 1, rows.weights, n + 1)[1:] for line, n in zip(rows.states, arities)]
+    )
+    columns = np.repeat(np.arange(len(arities)), arities)
+    statements = np.column_stack([columns, np.arange(len(columns)) - starts_of(arities)[columns]])
+    return statements[np.sort(np.argsort(-counts, kind="stable")[:MAX_CHECKED_BINS])]
+
+
+def _conditions(rows: _Binned, statements: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(n, 2): positions among the statements, or -1. Pairs are drawn if there are too many."""
+    holds = rows.indicators(statements)[:-1].astype(np.float32)
+    together = (holds * rows.weights.astype(np.float32)) @ holds.T
+    singles = np.flatnonzero(together.diagonal() >= FEWEST_ROWS)
+    pairs = np.argwhere(np.triu(together >= FEWEST_ROWS, 1))
+    room = MAX_WORK // ((len(rows.weights) + DRAWN_ROWS) * len(statements))
+    singles = np.column_stack([singles, np.full(len(singles), -1)])
+    return np.vstack([[-1, -1], singles, rng.permutation(pairs)[:room]])
+
+
+def _g_statistics(seen: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    """Half the G statistic of each question, for the rows against the drawn rows."""
+    pooled = (seen[0] + drawn[0]) / np.maximum(seen[1] + drawn[1], 1e-300)
+    pooled = pooled.clip(1e-12, 1 - 1e-12)
+    of_seen, of_drawn = (
+        rel_entr(hits, n * pooled) + rel_entr((n - hits).clip(0), n * (1 - pooled))
+        for hits, n in (seen, drawn)
+    )
+    return of_seen + of_drawn
+
+
+def _suspects(
+    statements: np.ndarray, conditions: np.ndarray, scores: np.ndarray
+) -> Iterator[list[Statement]]:
+    """The event and the conditions of the worst questions, with one for any set of columns."""
+    seen = set()
+    events = scores.argmax(axis=1)
+    worst = scores.max(axis=1)
+    for i in np.argsort(-worst, kind="stable")[: np.count_nonzero(worst > 0)]:
+        parts = [Statement(*statements[s].tolist()) for s in (events[i], *conditions[i]) if s >= 0]
+        if (columns := frozenset(part.column for part in parts)) not in seen:
+            seen.add(columns)
+            yield parts
+
+
+def _log_probability(joint: Distribution, statements: list[Statement]) -> float:
+    arities = joint.mixture.arities
+    starts, soft = starts_of(arities), np.zeros(arities.sum())
+    for j, state in statements:
+        soft[starts[j] : starts[j + 1]] = log(1.0 * (joint.schema.columns[j].bin_of_state == state))
+    return log_probability(joint.mixture, Evidence(np.full(len(arities), MISSING), soft))
+
+
+def _binomial_test(hits: float, n: float, chance: float) -> float:
+    """Twice the smaller tail. The counts may be weights, and so need not be whole."""
+    at_least = betainc(hits, n - hits + 1, chance) if hits > 0 else 1.0
+    at_most = betainc(n - hits, hits + 1, 1 - chance) if hits < n else 1.0
+    return 2 * float(min(at_least, at_most))
+
+
+def _tested(joint: Distribution, rows: _Binned, parts: list[Statement], n_tried: int) -> Misfit:
+    event, *conditions = parts
+    meets = rows.states[event.column] >= 0
+    for j, state in conditions:
+        meets &= rows.states[j] == state
+    n = float(rows.weights[meets].sum())
+    hits = float(rows.weights[meets & (rows.states[event.column] == event.state)].sum())
+    both, given = _log_probability(joint, parts), _log_probability(joint, conditions)
+    chance = min(float(np.exp(both - given)), 1.0) if both > -np.inf else 0.0
+    p_value = min(n_tried * _binomial_test(hits, n, chance), 1.0)  # Bonferroni
+    return Misfit(event, tuple(conditions), chance, hits / n, n, p_value)
+
+
+def can_check(joint: Distribution) -> bool:
+    return len(joint.schema.names) <= MAX_CHECKED_COLUMNS
+
+
+def check_fit(
+    joint: Distribution, table: Table, weights: np.ndarray | None, handle_unknown: str
+) -> Check:
+    """`table` holds every variable, a class or target among them."""
+    if not can_check(joint):
+        raise InputError(
+            f"check_fit is limited to {MAX_CHECKED_COLUMNS:,} columns, and the model has "
+            f"{len(joint.schema.names):,}. Compare single answers of probability() with counts."
+        )
+    rng = np.random.default_rng(0)
+    weights = np.ones(table.n_rows) if weights is None else weights
+    if table.n_rows > MAX_CHECKED_ROWS:
+        kept = np.sort(rng.choice(table.n_rows, MAX_CHECKED_ROWS, replace=False))
+        table, weights = table.take(kept), weights[kept]
+    blocks = blocks_of(joint.schema, table, joint.kind, handle_unknown, dense=True)
+    rows = _Binned.of(joint, np.hstack([block.codes for block in blocks]), weights)
+    drawn = _Binned.of(joint, sample(joint.mixture, DRAWN_ROWS, rng), np.ones(DRAWN_ROWS))
+
+    statements = _commonest_statements(joint, rows)
+    conditions = _conditions(rows, statements, rng)
+    seen = rows.counts(statements, conditions)
+    columns = np.append(statements[:, 0], -1)
+    is_apart = (columns[conditions][:, :, None] != columns[:-1]).all(axis=1)
+    is_asked = is_apart & (seen[1] >= FEWEST_ROWS)
+    n_questions = int(is_asked.sum())
+
+    scores = _g_statistics(seen, drawn.counts(statements, conditions)) * is_asked
+    suspects = zip(range(EXACT_TESTS), _suspects(statements, conditions, scores))
+    tested = [_tested(joint, rows, parts, n_questions) for _, parts in suspects]
+    misfits = sorted((one for one in tested if one.p_value < LEVEL), key=lambda one: one.p_value)
+    return Check(misfits[:MAX_LISTED], n_questions)
+
+
+def question_of(joint: Distribution, misfit: Misfit) -> str:
+    """Such as P(survived = 1 | sex = female, age in (-inf, 12])."""
+
+    def text(statement: Statement) -> str:
+        column = joint.schema.columns[statement.column].readable
+        is_bin = column.cuts is not None and statement.state < column.n_values
+        name, state = joint.schema.names[statement.column], column.states[statement.state]
+        return f"{name} {'in' if is_bin else '='} {state}"
+
+    given = " | " * bool(misfit.conditions) + ", ".join(map(text, misfit.conditions))
+    return f"P({text(misfit.event)}{given})"
+
+
+def table_of(joint: Distribution, check: Check) -> pd.DataFrame:
+    numbers = pd.DataFrame(
+        [misfit[2:] for misfit in check.misfits], columns=list(Misfit._fields[2:]), dtype=float
+    )
+    questions = [question_of(joint, misfit) for misfit in check.misfits]
+    numbers.insert(0, "question", pd.Series(questions, dtype=object))
+    return numbers
