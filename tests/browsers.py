@@ -13,6 +13,17 @@ CHROMIUM_FLAGS = [
 ]
 # Marionette's profile already turns off updates, telemetry and the checks for a connection.
 FIREFOX_PREFERENCES = {"network.dns.disabled": True, "gfx.webrender.all": False}
+# The page unpacks its model after it has loaded.
+UNTIL_READY = """async () => {
+    while (document.querySelector("[aria-busy]")) await new Promise(go => setTimeout(go, 5));
+}"""
+
+
+def open_page(page, address):
+    page.goto("about:blank")  # so that a new question in the address loads the page afresh
+    page.goto(address)
+    page.evaluate(UNTIL_READY)
+    return page
 
 
 def _program(*names):

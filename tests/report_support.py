@@ -36,7 +36,8 @@ def studied(model, X, y=None, sample_weight=None):
 
 def tables_of(model, *rows):
     """For each tree, the table of each column by its name."""
-    subject, diagram = studied(model, *rows) if rows else subject_of(model), diagram_of(model, None)
+    subject = studied(model, *rows) if rows else subject_of(model)
+    diagram = diagram_of(subject.fitted, None)
     return [
         {
             diagram.names[node.variable]: table

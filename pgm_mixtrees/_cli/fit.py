@@ -15,6 +15,7 @@ from .._io.tables.reading import TABLES
 from .._limits import MAX_STATES
 from .._wording import counted
 from .files import PATH, check_output, find_tables, is_model
+from .findings import say_held_out_score, say_links
 from .groups import say_groups
 from .models import CLASSIFIERS, DENSITIES, REGRESSOR, takes
 from .opened import Opened
@@ -118,7 +119,9 @@ def _say_fitted(opened: Opened, table: TrainingTable, request: Request, source: 
     say()
     if request.name == "groups":
         say_groups(opened.fitted)
-        say("For impute and sample, --components auto gives the likeliest model.")
+    elif opened.fitted.kind == "TreeMixtureCV":
+        say_links(opened.fitted)
+        say_held_out_score(opened.fitted)
     say(f"Saved {opened.path}: {describe(opened)}.")
 
 
@@ -143,15 +146,14 @@ def _save(model: Any, first_file: FirstFile, path: Path) -> None:
     "n_components",
     metavar="N|auto",
     callback=_count,
-    help="Trees in a mixture, groups, or trees for each class in a multinet. auto chooses.",
+    help="Trees in one mixture, groups, or trees for each class in a multinet. auto chooses.",
 )
 @click.option(
     "--runs",
     "n_ensemble",
     type=click.IntRange(1, _MOST_RUNS),
     metavar="N",
-    help="Runs of EM to pool, which predict better and are harder to read. By default 1, and 12 "
-    "in a mixture with a --target.",
+    help="Runs of EM to pool, each of --components trees.",
 )
 @click.option(
     "--hidden-states",
@@ -196,8 +198,9 @@ def fit(
 ) -> None:
     """Learn a model from DATA: a CSV, Excel, Parquet, SPSS, Stata, SAS or ARFF file.
 
-    The model is the table's groups, as many of 1 to 8 as BIC chooses. With --target it is a
-    tree-augmented naive Bayes classifier (tan), or a regressor if the target is a measurement.
+    The model is an ensemble of mixtures of trees, which tunes itself. With --target it is a
+    tree-augmented naive Bayes classifier (tan), or a regressor if the target has more than 20
+    different numbers.
 
     A folder, a pattern or several files are streamed through Dask, and may exceed memory.
     """

@@ -11,7 +11,7 @@ from .._io.tables.spelling import is_number
 from .._wording import Option
 from .terminal import flag_of
 
-DENSITIES = ("groups", "tree", "mixture", "shared-mixture", "hidden-tree")
+DENSITIES = ("mixture", "groups", "tree", "shared-mixture", "hidden-tree")
 # By name, since the classes take seconds to import.
 CLASSIFIERS = {
     "naive-bayes": "NaiveBayesClassifier",
@@ -23,8 +23,6 @@ CLASSIFIERS = {
     "gaussian": "GaussianClassifier",
 }
 REGRESSOR = "regressor"
-# Unless asked for more, a mixture has no more trees than fit in one picture.
-READABLE_SIZES = (1, 2, 3, 4, 6)
 
 
 def takes(kind: type, parameter: str) -> bool:
@@ -79,4 +77,5 @@ def choose(name: str, has_target: bool, settings: dict[str, Any]) -> tuple[type,
         )
     if name == "groups":
         return library.TreeClustering, {**settings, "n_components": None}
-    return library.TreeMixtureCV, {**settings, "n_components": None if count else READABLE_SIZES}
+    one_size = {"ensemble": False} if count else {}
+    return library.TreeMixtureCV, {**settings, "n_components": None, **one_size}

@@ -20,8 +20,7 @@ def _model_to_file(help: str) -> Any:
     return options(model_argument, output)
 
 
-def _limit(flag: str, least: int, default: int, kept: str) -> Any:
-    help = f"Draw only {kept}; by default {default}."
+def _limit(flag: str, least: int, help: str, default: int | None = None) -> Any:
     return click.option(flag, type=click.IntRange(least), metavar="N", default=default, help=help)
 
 
@@ -81,12 +80,16 @@ def _shape(ctx: click.Context, parameter: click.Parameter, text: str | None) -> 
     "--kind",
     type=click.Choice(KINDS),
     default="trees",
-    help="The trees (default), a heat map of mutual information, the EM curve, a search's "
-    "candidates, a Gaussian classifier's boundaries, the edges between numbers as curves, or the "
+    help="The trees (default), a heat map of mutual information, the EM curve, the sizes "
+    "tried, a Gaussian classifier's boundaries, the edges between numbers as curves, or the "
     "profiles of a mixture's groups.",
 )
-@_limit("--max-components", 1, 6, "the heaviest trees")
-@_limit("--max-nodes", 2, 300, "the columns with the strongest edges")
+@_limit(
+    "--max-components",
+    1,
+    "Draw only the heaviest trees; by default 6, and of an ensemble its summary tree.",
+)
+@_limit("--max-nodes", 2, "Draw only the columns with the strongest edges; by default 300.", 300)
 @click.option("--shared-layout", is_flag=True, help="Give a column one place in all trees.")
 @click.option(
     "--image-shape", metavar="HxW", callback=_shape, help="Put the columns on a grid of pixels."

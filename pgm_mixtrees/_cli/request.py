@@ -5,13 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .._data.inputs import is_dask
-from .._limits import MAX_STATES
+from .._io.tables.contents import FEW
 from .models import REGRESSOR, build, choose, takes
 from .terminal import note
 from .training import Roles, TrainingTable
-
-_SMOOTH_BY_DEFAULT = None, "groups", "hidden-tree"
 
 
 @dataclass(frozen=True)
@@ -34,12 +31,10 @@ class Request:
         progress: bool,
     ) -> Request:
         settings = settings | {"categorical": roles.labels, "missing_as_state": roles.gap_states}
-        if not (roles.target or settings["numbers"]) and name in _SMOOTH_BY_DEFAULT:
-            settings["numbers"] = "binned" if settings["n_bins"] else "smooth"
         is_sized = settings["n_components"] or settings["n_ensemble"]
         asks_for_classes = bool(name or is_sized or roles.target in roles.categorical)
         roles = replace(roles, classifies=asks_for_classes and name != REGRESSOR)
-        name = name or ("mixture" if is_sized else "tan" if roles.target else "groups")
+        name = name or ("tan" if roles.target and not is_sized else "mixture")
         return cls(name, roles, settings, seed, jobs, progress)
 
     @property
@@ -51,11 +46,15 @@ class Request:
         roles, target = self.roles, self.roles.target
         if self.name == REGRESSOR:
             return self
-        if target and not roles.classifies and _is_no_class(table, target):
-            note(f"The --target {target!r} is a measurement, so the model is a regressor.")
+        profile = table.profiles.get(target)
+        if profile and profile.is_measured and not roles.classifies:
+            note(
+                f"The --target {target!r} has more than {FEW} different values, so the model is a "
+                "regressor. If they are codes of classes, name it with --categorical."
+            )
             return replace(self, name=REGRESSOR)
         roles.point_out_classes(table)
-        if self.name == "gaussian" or self.settings["numbers"] == "smooth":
+        if self.name == "gaussian" or self.estimator().numbers == "smooth":
             return self
         n_bins = roles.bins(table, self.settings["n_bins"])
         return replace(self, settings=self.settings | {"n_bins": n_bins})
@@ -64,14 +63,3 @@ class Request:
         kind, settings = choose(self.name, bool(self.roles.target), self.settings)
         verbose = {"verbose": True} if self.progress and takes(kind, "verbose") else {}
         return build(kind, self.name, self.seed, self.jobs, **settings, **verbose)
-
-
-def _is_no_class(table: TrainingTable, target: str) -> bool:
-    """Whether the target has many fractions or dates, or more numbers than can be classes."""
-    profile = table.profiles.get(target)
-    if not (profile and profile.is_measured):
-        return False
-    if table.findings.types[target].kind != "whole":
-        return True
-    count = table.frame[target].nunique()
-    return (count.compute() if is_dask(table.frame) else count) > MAX_STATES

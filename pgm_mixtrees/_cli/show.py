@@ -134,7 +134,8 @@ def _say_gaussians(fitted: Fitted) -> None:
     type=click.IntRange(0),
     metavar="K",
     multiple=True,
-    help=f"A tree to print, counted from 0; by default the first {SHOWN}. Repeatable.",
+    help=f"A tree to print, counted from 0; by default the first {SHOWN}, and of an ensemble its "
+    "summary tree. Repeatable.",
 )
 @click.option(
     "--table",
@@ -147,6 +148,8 @@ def show(model_path: Path, chosen: tuple[int, ...], tables: tuple[str, ...]) -> 
     """Print the columns and trees of MODEL, with the mutual information of each edge in nats."""
     opened = Opened.of(model_path)
     fitted = opened.fitted.shown
+    if chosen and fitted.is_summary:
+        fitted = fitted.exact
     names = [opened.variable(text, "--table") for text in tables]
     is_gaussian = isinstance(fitted.model, Gaussians)
     if is_gaussian and names:
@@ -165,17 +168,21 @@ def show(model_path: Path, chosen: tuple[int, ...], tables: tuple[str, ...]) -> 
     if "selection_" in fitted.attributes and not (names or chosen):
         say()
         say_groups(fitted)
-    for k in chosen or range(len(titles))[:SHOWN]:
+    if fitted.is_summary:
+        say()
+        say("Below is its summary: the strongest links that form a tree.")
+    for k in chosen or range(len(titles))[: None if fitted.is_summary else SHOWN]:
         network = _network(fitted, k)
         if len(titles) > 1:
             say()
-            say(f"Component {k}: {titles[k]}")
+            say(f"{'Summary' if fitted.is_summary else f'Component {k}'}: {titles[k]}")
         for name in names:
             say()
             _say_probabilities(opened, network, name)
         if not names:
             say()
             _say_edges(network, fitted.class_name)
-    if not chosen and titles[SHOWN:]:
+    if fitted.is_summary or (titles[SHOWN:] and not chosen):
+        last = len(fitted.exact.network_weights if fitted.is_summary else titles) - 1
         say()
-        say(f"Choose any of the components 0 to {len(titles) - 1} with --component.")
+        say(f"Choose any of the components 0 to {last} with --component.")

@@ -42,13 +42,14 @@ def describe(opened: Opened) -> str:
         count = len(fitted.mixture)
         shared = " with the same edges" * (fitted.form is Form.SHARED)
         kind = f"a mixture of {count:,} trees{shared}" if count > 1 else "a Chow-Liu tree"
+        if fitted.n_members > 1:
+            kind = f"an ensemble of {count:,} trees"
         if fitted.kind == "TreeClustering":
             kind = counted(count, "group")
         return f"{kind} over {counted(len(fitted.schema.names), 'column')}"
     if "n_components_" in fitted.attributes:
-        count, each = len(fitted.mixture), fitted.attributes["n_components_"]
-        kind += f" with {counted(count, 'tree')}"
-        kind += f" ({count // each} runs of {each})" * (count > each)
+        kind += f" with {counted(len(fitted.mixture), 'tree')}"
+        kind += f" from {fitted.n_members:,} runs" * (fitted.n_members > 1)
     if fitted.is_conditional:
         kind += " with the conditional objective"
     if isinstance(fitted.model, Gaussians):

@@ -214,7 +214,7 @@ def learns(command: Command) -> Command:
             "--numbers",
             type=click.Choice(["binned", "smooth"]),
             help="Cut numbers and dates into a few bins, or model them smoothly. By default "
-            "smooth, unless --target, --bins or --model is given.",
+            "binned in a tree, a mixture of --components N and the classifiers, and else smooth.",
         ),
         click.option(
             "--bins",

@@ -46,6 +46,21 @@ def _undirected(edge: Edge) -> Edge:
     return edge[0], min(edge[1:]), max(edge[1:])
 
 
+def _edge_shares(fitted: Fitted, refits: list[Fitted]) -> pd.DataFrame:
+    own = {_undirected(edge): edge for edge in _edges(fitted)}
+    counts = Counter(_undirected(edge) for refit in refits for edge in _edges(refit))
+    found = sorted(own.keys() | counts, key=lambda edge: (edge[0], -counts[edge], edge))
+    names, directed = [*fitted.schema.names, fitted.class_name], [own.get(e, e) for e in found]
+    columns = {
+        "u": pd.Series([names[u] for _, u, _ in directed], dtype=object),
+        "v": pd.Series([names[v] for _, _, v in directed], dtype=object),
+        "component": np.array([edge[0] for edge in found], np.int64),
+        "share": np.array([counts[edge] / len(refits) for edge in found], np.float64),
+        "in_model": np.array([edge in own for edge in found], bool),
+    }
+    return pd.DataFrame(columns)
+
+
 def _with_own_names(frame: pd.DataFrame, **added: np.ndarray) -> pd.DataFrame:
     """A new column is numbered if a variable has its name."""
     for name, values in added.items():
@@ -78,18 +93,12 @@ class Resamples:
         position of its network in ``trees_`` or ``networks_``. ``share`` is the share of the
         resamples in which that network has the edge, in either direction.
         """
-        fitted, own = self._fitted, {_undirected(edge): edge for edge in _edges(self._fitted)}
-        counts = Counter(_undirected(edge) for refit in self._refits for edge in _edges(refit))
-        found = sorted(own.keys() | counts, key=lambda edge: (edge[0], -counts[edge], edge))
-        names, directed = [*fitted.schema.names, fitted.class_name], [own.get(e, e) for e in found]
-        columns = {
-            "u": pd.Series([names[u] for _, u, _ in directed], dtype=object),
-            "v": pd.Series([names[v] for _, _, v in directed], dtype=object),
-            "component": np.array([edge[0] for edge in found], np.int64),
-            "share": np.array([counts[edge] / len(self) for edge in found], np.float64),
-            "in_model": np.array([edge in own for edge in found], bool),
-        }
-        return pd.DataFrame(columns)
+        return _edge_shares(self._fitted, self._refits)
+
+    @cached_property
+    def _shown_edges(self) -> pd.DataFrame:
+        """As `edges_`, but for an ensemble those of its summary tree and of the resamples'."""
+        return _edge_shares(self._fitted.shown, [refit.shown for refit in self._refits])
 
     def _check_tables(self, method: str) -> None:
         if not isinstance(self._fitted.model, Mixture):

@@ -21,8 +21,7 @@ if TYPE_CHECKING:  # the views bring in matplotlib, so they are imported on use
 
 
 def subject_of(model: Any, component_names: Any = None) -> Subject:
-    from .._views.drawing.annotations import names_of_components
-    from .._views.report.subject import Subject, has_groups
+    from .._views.report.subject import Subject
 
     fitted = record_of(model)
     if fitted is None:
@@ -30,9 +29,7 @@ def subject_of(model: Any, component_names: Any = None) -> Subject:
             f"Cannot report on a {type(model).__name__}. Pass a fitted model of pgm_mixtrees; "
             "TreeMixture.from_trees makes one of pgmpy trees."
         )
-    fitted = fitted.shown
-    names = names_of_components(fitted, component_names, "Group" if has_groups(fitted) else "Tree")
-    return Subject(fitted, names)
+    return Subject.of(fitted, component_names)
 
 
 @documented

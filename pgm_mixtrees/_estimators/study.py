@@ -176,4 +176,4 @@ def study_of(sample: Sample, n_resamples: int | None, seed: int, verbose: Any) -
     if rows and classes:
         rows = class_last(rows, len(classes.labels))
     held_out = held_out_fit(sample, seed, verbose)
-    return Study(sample.census, rows, held_out, resamples.edges_, len(resamples))
+    return Study(sample.census, rows, held_out, resamples._shown_edges, resamples._refits)

@@ -18,6 +18,7 @@ from .._model.hidden import outline
 from .._model.marginals import edge_information
 from .._model.mixture import Mixture
 from .._model.structure import PairInformation, Structure
+from .._model.summary import can_summarise, summary_tree
 from .census import Census
 from .classes import Classes
 from .distribution import Distribution
@@ -68,12 +69,40 @@ class Fitted:
         assert isinstance(self.model, Mixture)
         return self.model
 
+    @property
+    def n_members(self) -> int:
+        """How many mixtures were pooled; in a multinet, for each class."""
+        if not isinstance(self.model, Mixture) or self.form is Form.AUGMENTED:
+            return 1
+        count = len(np.unique(self.model.member_of))
+        return max(1, count // len(self.target.labels)) if self.form is Form.MULTINET else count
+
     @cached_property
     def shown(self) -> Fitted:
-        """What pictures and tables show: of hidden trees, their one tree over the columns."""
-        if self.form is not Form.HIDDEN:
+        """What pictures and tables show.
+
+        Of hidden trees, that is their one tree over the columns. Of an ensemble it is its summary
+        tree, or in a multinet that of each class, unless it is too large for that.
+        """
+        if self.form is Form.HIDDEN:
+            return replace(self, model=outline(self.mixture), form=Form.TREES, outline_of=self)
+        if self.n_members == 1 or not can_summarise(self.mixture):
             return self
-        return replace(self, model=outline(self.mixture), form=Form.TREES, outline_of=self)
+        root = int(self.mixture.forests.order[0, 0])
+        if self.form is not Form.MULTINET:
+            predicts = self.classes is not None or self.is_regressor
+            tree = summary_tree(self.mixture, len(self.variables.names) - 1 if predicts else root)
+            return replace(self, model=tree, form=Form.TREES, runs=None, outline_of=self)
+        owners, priors = self.network_classes, self.target.priors
+        possible = np.flatnonzero(priors)
+        parts = [self.mixture.select(np.flatnonzero(owners == c)) for c in possible]
+        trees = Mixture.pool([summary_tree(part, root) for part in parts], priors[possible])
+        return replace(self, model=trees, outline_of=self)
+
+    @property
+    def is_summary(self) -> bool:
+        """Whether this is the `shown` of an ensemble."""
+        return self.outline_of is not None and self.outline_of.form is not Form.HIDDEN
 
     @property
     def exact(self) -> Fitted:

@@ -33,28 +33,44 @@ def without_edges(mixture: Mixture) -> Mixture:
 
 def pair_marginals(mixture: Mixture) -> np.ndarray:
     """(all states, all states): the probability of each two states, and of each on the diagonal."""
-    starts, forests = starts_of(mixture.arities), mixture.forests
-    states = [slice(start, stop) for start, stop in zip(starts, starts[1:])]
+    arities, starts = mixture.arities, starts_of(mixture.arities)
+    singles = mixture.weights[:, None] * state_marginals(mixture)
     total = np.zeros((starts[-1], starts[-1]))
-    for k, marginals in enumerate(state_marginals(mixture)):
-        pairs = np.zeros_like(total)
-        for v in forests.order[k]:  # given its parent, a node is independent of all before it
-            u = forests.parents[k, v]
-            lines = mixture.table(k, v).T @ (pairs[states[u]] if u >= 0 else pairs.diagonal()[None])
-            pairs[states[v]], pairs[:, states[v]] = lines, lines.T
-            pairs[states[v], states[v]] = np.diag(marginals[states[v]])
-        pairs *= mixture.weights[k]
-        total += pairs
-    return total
+    # The pairs of one tree, with its nodes in its own order, and each pair above the diagonal.
+    upper = np.zeros_like(total)
+    for k, order in enumerate(mixture.forests.order):
+        places = np.empty_like(arities)  # where the states of each node start in that order
+        places[order] = starts_of(arities[order])[:-1]
+        states = np.arange(starts[-1]) + np.repeat((starts[:-1] - places)[order], arities[order])
+        in_order = singles[k, states]
+        for v in order.tolist():  # given its parent, a node is independent of all before it
+            u, first, table = mixture.forests.parents[k, v], places[v], mixture.table(k, v)
+            with_earlier = upper[:first, first : first + arities[v]]
+            if u < 0:
+                with_earlier[:] = in_order[:first, None] * table
+            else:
+                start, stop = places[u], places[u] + arities[u]
+                with_earlier[:start] = upper[:start, start:stop] @ table
+                with_earlier[start:stop] = in_order[start:stop, None] * table
+                with_earlier[stop:] = upper[start:stop, stop:first].T @ table
+            total[states[:first], starts[v] : starts[v + 1]] += with_earlier
+    np.add(total, total.T, out=upper)
+    np.fill_diagonal(upper, singles.sum(axis=0))
+    return upper
+
+
+def information_of_pairs(pairs: np.ndarray, arities: np.ndarray) -> np.ndarray:
+    """(d, d): the mutual information in `pair_marginals`, with zeros on the diagonal."""
+    starts, terms = starts_of(arities)[:-1], np.outer(pairs.diagonal(), pairs.diagonal())
+    rel_entr(pairs, np.maximum(terms, 1e-308, out=terms), out=terms)
+    information = np.add.reduceat(np.add.reduceat(terms, starts), starts, axis=1)
+    np.fill_diagonal(information, 0.0)
+    return np.maximum(information, 0.0)
 
 
 def pair_information(mixture: Mixture) -> np.ndarray:
     """(d, d): the mutual information of each pair of columns, with zeros on the diagonal."""
-    pairs, starts = pair_marginals(mixture), starts_of(mixture.arities)[:-1]
-    terms = rel_entr(pairs, np.maximum(np.outer(pairs.diagonal(), pairs.diagonal()), 1e-308))
-    information = np.add.reduceat(np.add.reduceat(terms, starts), starts, axis=1)
-    np.fill_diagonal(information, 0.0)
-    return np.maximum(information, 0.0)
+    return information_of_pairs(pair_marginals(mixture), mixture.arities)
 
 
 def hub_information(mixture: Mixture) -> np.ndarray:

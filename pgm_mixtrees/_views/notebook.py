@@ -3,7 +3,7 @@
 import base64
 import io
 
-from .drawing import draw
+from .drawing.diagram import summary_diagram
 
 MAX_TREES, MAX_NODES = 4, 60  # few enough to draw at once and to read; `draw` shows more
 SCREEN_DPI = 96
@@ -14,8 +14,10 @@ def picture_html(model: object) -> str:
     """Its trees, as an image tag."""
     import matplotlib.pyplot as plt
 
+    from .drawing.trees import draw_trees
+
     with plt.ioff():  # or pyplot would show the figure too
-        figure = draw(model, max_components=MAX_TREES, max_nodes=MAX_NODES)
+        figure = draw_trees(summary_diagram(model, MAX_TREES), None, MAX_NODES, shared=False)
     plt.close(figure)
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=SHARPER * SCREEN_DPI)

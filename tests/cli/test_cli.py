@@ -44,7 +44,7 @@ def test_fit_says_how_it_read_each_column():
     table = TABLE.assign(id=[f"p{i}" for i in range(240)], junk=1, w=2, nothing=None)
     table.loc[:6, "cough"] = None
     table.to_csv("more.csv", index=False)
-    said = run("fit more.csv -o m --drop junk --weight w").stdout
+    said = run("fit more.csv -o m --drop junk --weight w --model tree --numbers smooth").stdout
     for line in [
         "Read 240 rows and 9 columns",
         r"cough +2 labels +7 +no, yes",
@@ -55,7 +55,18 @@ def test_fit_says_how_it_read_each_column():
         r"nothing +empty +240",
     ]:
         assert re.search(f"(?m)^{line}", said), line
-    assert len(library.load("m").weights_) <= 6
+
+
+def test_plain_fit_is_the_librarys_default_and_says_what_it_found():
+    said, model = run("fit t.csv -o m").stdout, library.load("m")
+    assert model.get_params() == library.TreeMixtureCV(random_state=0).get_params()
+    assert re.search(r"Strongest links +nats\n(.*\n)*  (fever +cough|cough +fever) +0\.\d+", said)
+    results = pd.DataFrame(model.cv_results_)
+    one_tree = results.query("n_components == 1")["validation_score"].max()
+    assert re.search(f"one tree.* {one_tree:.3f}", said)
+    assert f"{results['validation_score'][model.best_index_]:.3f}" in said
+    run("fit t.csv -o m --components auto")
+    assert library.load("m").ensemble is False
 
 
 def test_the_seed_decides_the_file():
@@ -364,10 +375,15 @@ def test_a_row_number_is_pointed_out():
         assert not run(f"{line} --drop id --drop 'Unnamed: 0'").stderr
 
 
-def test_a_measurement_as_the_target_is_pointed_out():
-    TABLE.assign(age=np.arange(240) % 40 + 20).to_csv("a.csv", index=False)
-    assert "'age' is a class of its own" in run("fit a.csv -o m --target age").stderr
+def test_many_whole_numbers_as_the_target_are_measured_unless_they_are_called_classes():
+    TABLE[["fever"]].assign(age=np.arange(240) % 21 + 20).to_csv("a.csv", index=False)
+    assert "--categorical" in run("fit a.csv -o m --target age").stderr
+    assert isinstance(library.load("m"), library.TreeMixtureRegressor)
+    assert "a class of its own" in run("fit a.csv -o m --target age --model tan").stderr
     assert not run("fit a.csv -o m --target age --categorical age").stderr
+    assert len(library.load("m").classes_) == 21
+    run("fit a.csv -o m --target age --na 40 --skip-unlabelled")
+    assert len(library.load("m").classes_) == 20
 
 
 def test_cells_parted_by_spaces_are_pointed_out():
@@ -378,7 +394,7 @@ def test_cells_parted_by_spaces_are_pointed_out():
 
 def test_a_pool_is_shown_without_building_all_its_networks(monkeypatch):
     said = run("fit t.csv -o m --target status --components 2 --runs 3").stdout
-    assert "6 trees (3 runs of 2)" in said
+    assert "6 trees from 3 runs" in said
     expected = library.load("m").networks_[4].get_cpds("cough").values
     built, build = [], building._network
     monkeypatch.setattr(building, "_network", lambda *parts: built.append(1) or build(*parts))
@@ -387,6 +403,8 @@ def test_a_pool_is_shown_without_building_all_its_networks(monkeypatch):
     )
     np.testing.assert_allclose(np.array(shown, float), expected.T.ravel(), atol=5e-5)
     assert len(built) <= 2  # the first, to check the name, and the one shown
+    shown = run("show m").stdout
+    assert "summary" in shown and "Component" not in shown and "0 to 5 with --component" in shown
 
 
 def test_too_many_classes():

@@ -1,11 +1,11 @@
-"""`mixtrees fit` finds groups by default, and knows sampling weights from counts."""
+"""`mixtrees fit` finds groups, and knows sampling weights from counts."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from cli_support import refused, rows, run
 
-from pgm_mixtrees import TreeClustering, TreeMixtureCV, load
+from pgm_mixtrees import TreeClustering, load
 
 
 @pytest.fixture(autouse=True)
@@ -17,8 +17,8 @@ def survey(tmp_path, monkeypatch):
     pd.DataFrame(answers, columns=list("abcde")).to_csv("survey.csv", index=False)
 
 
-def test_plain_fit_prints_the_sizes_and_the_groups():
-    shown = run("fit survey.csv -o m").stdout
+def test_fit_prints_the_sizes_and_the_groups():
+    shown = run("fit survey.csv -o m --model groups").stdout
     model = load("m")
     assert isinstance(model, TreeClustering) and model.n_components_ == 2
     (best,) = [line.split() for line in shown.splitlines() if "lowest BIC" in line]
@@ -26,15 +26,13 @@ def test_plain_fit_prints_the_sizes_and_the_groups():
     assert f"Group 1, {model.weights_[1]:.1%} of the rows" in shown
     assert "= yes" in shown.split("Group 1")[1] and "Group 1, " in run("show m").stdout
     assert rows("predict m survey.csv")["component"].tolist() == model.labels_.tolist()
-    assert "--components auto gives the likeliest" in shown
-    run("fit survey.csv -o m --components auto")
-    assert isinstance(load("m"), TreeMixtureCV)
 
 
 def test_groups_take_a_number_a_root_and_no_edges():
     run("fit survey.csv -o m --model groups --components 3 --edge-penalty inf --root b --bins 3")
     assert len(load("m").trees_) == 3 and not any(tree.edges for tree in load("m").trees_)
-    assert "--components 4 with --model mixture" in refused("fit survey.csv -o m --max-iter 5")
+    line = "fit survey.csv -o m --model groups --max-iter 5"
+    assert "--components 4 with --model mixture" in refused(line)
     run("fit survey.csv -o m --max-iter 5 --components 4 --model mixture")
 
 

@@ -40,7 +40,7 @@ def fitted(tmp_path_factory):
             "price": TABLE["price"].map("${:,.2f}".format),
         }
         TABLE.assign(**typed).to_csv("t.csv", index=False)
-        run("fit t.csv -o smooth --components 2 --missing-as-state rate")
+        run("fit t.csv -o smooth --components 2 --numbers smooth --missing-as-state rate")
     return folder
 
 
@@ -56,9 +56,10 @@ def given(*statements):
 @pytest.mark.parametrize(
     "flags, numbers",
     [
-        ("", "smooth"),
-        ("--components 1 --numbers binned", "binned"),
-        ("--components 1 --bins 4", "binned"),
+        ("--model groups --components 1", "smooth"),
+        ("--model groups --components 1 --bins 4", "smooth"),
+        ("--model groups --components 1 --numbers binned", "binned"),
+        ("--components 1", "binned"),
         ("--model tree", "binned"),
         ("--model tree --numbers smooth", "smooth"),
         ("--target late", "binned"),
@@ -171,7 +172,6 @@ def test_a_measured_target_gets_a_regressor():
     small.drop(columns="price").to_csv("new.csv", index=False)
     np.testing.assert_allclose(rows("predict m new.csv")["predicted_price"], model.predict(small))
     assert "--model regressor" in refused("fit small.csv -o m --target price --model tan")
-    assert "--model regressor" in run("fit small.csv -o m --target age").stderr
     assert "--model mixture" in refused("fit t.csv -o m --target late --model regressor")
     assert "--target" in refused("fit t.csv -o m --model regressor")
 
@@ -188,7 +188,7 @@ def test_stored_times_with_a_zone_are_read_from_text_later():
     table = TABLE[["day", "late"]].assign(took=pd.to_timedelta(TABLE["price"].round(), "s"))
     table["day"] = table["day"].dt.tz_localize("Europe/Berlin")
     table.to_parquet("t.parquet"), table.to_csv("zoned.csv", index=False)
-    run("fit t.parquet -o m --components 1")
+    run("fit t.parquet -o m --components 1 --numbers smooth")
     expected = library.load("m").score_samples(table)
     for name in "t.parquet", "zoned.csv":
         np.testing.assert_allclose(rows(f"score m {name}")["log_probability"], expected)

@@ -347,8 +347,7 @@ def test_the_search_shows_every_candidate_and_rings_the_best(data):
     (ax,) = mt.draw(model, kind="search").axes
     tried = list(zip(model.cv_results_["n_components"], model.cv_results_["validation_score"]))
     marks = [tuple(xy) for dots in ax.collections for xy in dots.get_offsets()]
-    assert len(set(marks)) == len(tried)  # even those that tie
-    assert sorted((2 ** round(np.log2(x)), y) for x, y in marks) == sorted(tried)
+    assert marks == tried
     ring = tuple(ax.lines[-1].get_xydata()[0])
     assert ring in marks and ring[1] == tried[model.best_index_][1]
 

@@ -33,7 +33,7 @@ def test_the_report_answers_as_python_does(model, tmp_path):
     pm.report(model, path, X=dependent(300, 5), n_resamples=3)
     with browsers.chromium() as browser:
         page = browser.new_page(offline=True)
-        page.goto(path.as_uri())
+        browsers.open_page(page, path.as_uri())
         found, text = page.evaluate(ASK, list(map(list, evidence.items()))), page.inner_text("body")
     assert "a hidden variable" in text and "hidden_" not in text and "groups" not in text
     for name in "acd":

@@ -249,12 +249,15 @@ def test_many_components_make_a_small_page(data, tmp_path):
     assert len(page) < 200_000
 
 
-def test_past_the_stated_size_the_page_offers_base_rates_and_the_likeliest_lines(tmp_path):
+def test_past_the_stated_size_the_page_offers_base_rates_and_the_likeliest_lines(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(asking, "MAX_EMBEDDED_BYTES", 1000)
     codes = np.append(np.arange(1500), [777] * 500)
     model = mt.ChowLiuTree(categorical="all").fit(pd.DataFrame({"u": codes, "v": codes}))
     page, tables = page_of(model, tmp_path), tables_of(model)[0]
     assert len(page) < 200_000 and "too large to answer in a page" in page
-    assert f"{asking.MAX_EMBEDDED_CELLS:,} probabilities" in page and "mixtrees query" in page
+    assert "MB of tables" in page and "mixtrees query" in page
     root = [line[:2] for line in tables["u"].lines]
     assert (["777"], ["25.0%"]) in root and root[-1][0] == ["(1,476 more)"]
     notes = ["The 24 likeliest of 1,500 lines.", "The 10 likeliest of 1,500 values."]

@@ -7,6 +7,7 @@ import pytest
 from report_support import two_classes
 
 import pgm_mixtrees as mt
+from pgm_mixtrees._model.rounding import rounded
 
 PHONE = {"width": 390, "height": 760}
 # Sets the controls that have these labels, and reads each card's probabilities.
@@ -56,8 +57,7 @@ def visit(chromium, tmp_path):
         mt.report(model, path, **options)
         if viewport:
             page.set_viewport_size(viewport)
-        page.goto(path.as_uri())
-        return page
+        return browsers.open_page(page, path.as_uri())
 
     yield open_report
     page.close()
@@ -109,8 +109,9 @@ def random_evidence(rng, X):
         mt.TreeMixture(3, n_init=1, random_state=0),
         mt.TreeMixture(2, numbers="smooth", n_init=1, max_iter=5, tol=1, random_state=0),
         mt.TANClassifier(),
+        mt.TreeMixture(2, n_ensemble=2, numbers="smooth", max_iter=5, tol=1, random_state=0),
     ],
-    ids=["tree", "mixture", "smooth", "classifier"],
+    ids=["tree", "mixture", "smooth", "classifier", "rounded"],
 )
 @pytest.mark.filterwarnings("ignore:Binned the whole numbers")
 def test_the_page_answers_as_marginals_does(data, model, any_page, tmp_path):
@@ -121,8 +122,13 @@ def test_the_page_answers_as_marginals_does(data, model, any_page, tmp_path):
     X["cents"] = np.exp(X["size"]).round(2) * ((X.b > 0) & (X.d > 0))
     if model.numbers == "smooth":
         X["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(X.age * 9 + X.c, "D")
-    mt.report(model.fit(X, y), tmp_path / "report.html")
-    any_page.goto((tmp_path / "report.html").as_uri())
+    model.fit(X, y)
+    if getattr(model, "n_ensemble", 1) > 1:  # with one table that is not rounded
+        mixture = rounded(model._fitted.mixture)
+        mixture.table(0, mixture.forests.order[0, 0])[0, :3] = [0.5, 0.3, 0.2]
+        model._fitted.mixture.tables[:] = mixture.tables
+    mt.report(model, tmp_path / "report.html")
+    browsers.open_page(any_page, (tmp_path / "report.html").as_uri())
     X = X.assign(**{"class": y}) if hasattr(model, "classes_") else X
     for _ in range(10):
         evidence, typed = random_evidence(rng, X)

@@ -11,6 +11,7 @@ from sklearn.metrics import confusion_matrix, log_loss
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 import pgm_mixtrees as mt
+from pgm_mixtrees._model import summary
 from pgm_mixtrees._views.report.dependencies import dependencies_of
 from pgm_mixtrees._views.report.held_out import fit_of
 from pgm_mixtrees._views.report.overlap import overlap_of
@@ -72,7 +73,8 @@ def test_support_and_shares_of_rows_are_counted(data):
     np.testing.assert_allclose(overlap_of(studied(model, X)).likeliest, expected)
 
 
-def test_each_run_of_a_pool_has_all_the_rows(data):
+def test_each_run_of_an_ensemble_too_large_to_summarise_has_all_the_rows(data, monkeypatch):
+    monkeypatch.setattr(summary, "MAX_WORK", 1)
     X = data[0]
     model = mt.TreeMixture(2, n_ensemble=3, random_state=0).fit(X)
     for trees in tables_of(model), tables_of(model, X):

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 KINDS = ("trees", "information", "history", "search", "boundaries", "curves", "profiles")
+USUAL_COMPONENTS = 6
 SUFFIXES = (".png", ".svg", ".pdf")
 # A huge picture gets a lower resolution, so that matplotlib can hold it and a viewer open it.
 DPI, MAX_SIDE, MAX_PIXELS = 200, 30_000, 5e7
@@ -43,7 +44,7 @@ def draw(
     ax: Any = None,
     *,
     kind: str = "trees",
-    max_components: int = 6,
+    max_components: int | None = None,
     max_nodes: int = 300,
     shared_layout: bool = False,
     image_shape: tuple[int, int] | None = None,
@@ -63,15 +64,17 @@ def draw(
         Where to draw; the picture shrinks to fit. By default a new pyplot figure, as large as the
         picture needs.
     kind : str, default="trees"
-        - "trees": with the root on top, and each edge as wide as its information.
+        - "trees": with the root on top, and each edge as wide as its information. An ensemble is
+          drawn as its summary tree, the maximum spanning tree on its own pair information.
         - "information": a heat map of the mutual information of all pairs.
         - "history": the objective at each iteration of EM.
-        - "search": the candidates in ``cv_results_``, or the criteria in ``selection_``.
+        - "search": the sizes in ``cv_results_``, or the criteria in ``selection_``.
         - "boundaries": the decision regions of a :class:`GaussianClassifier`.
         - "curves": edges between numbers, each as the median of one given the other, with bands.
         - "profiles": each column's distribution in the groups of a mixture, side by side.
-    max_components : int, default=6
-        The most trees, curves or groups to draw. The heaviest are drawn, and the picture says so.
+    max_components : int, optional
+        The most trees, curves or groups to draw; by default 6. The heaviest are drawn, and the
+        picture says so. With it, or with `component_names`, an ensemble's own trees are drawn.
     max_nodes : int, default=300
         The most variables to draw in a tree, up to 2,000. Those with the strongest edges are
         drawn, and the picture says so. It does not apply with `image_shape`.
@@ -106,10 +109,12 @@ def draw(
     """
     from . import boundaries, curves, edge_curves, groups, heat_map, pixels, trees
     from .annotations import names_of_components, with_certainty, with_names
-    from .diagram import diagram_of
+    from .diagram import diagram_of, summary_diagram
 
     checked("kind", kind)
-    max_components = checked("max_components", max_components)
+    limit = checked(
+        "max_components", USUAL_COMPONENTS if max_components is None else max_components
+    )
     max_nodes = checked("max_nodes", max_nodes)
     given = {
         "shared_layout": shared_layout or None,
@@ -131,10 +136,11 @@ def draw(
     if kind == "boundaries":
         return boundaries.draw_boundaries(model, ax, X, y, features)
     if kind == "curves":
-        return edge_curves.draw_curves(model, ax, max_components, X, features)
+        return edge_curves.draw_curves(model, ax, limit, X, features)
     if kind == "profiles":
-        return groups.draw_profiles(model, ax, max_components, component_names)
-    diagram = diagram_of(model, max_components)
+        return groups.draw_profiles(model, ax, limit, component_names)
+    wants_components = max_components is not None or component_names is not None
+    diagram = (diagram_of if wants_components else summary_diagram)(model, limit)
     if component_names is not None:
         names = names_of_components(diagram.fitted, component_names, "Component")
         diagram = with_names(diagram, names)
@@ -143,7 +149,8 @@ def draw(
             raise TypeError(
                 f"resamples must be what bootstrap returns, got a {type(resamples).__name__}."
             )
-        diagram = with_certainty(diagram, resamples.edges_)
+        edges = resamples.edges_ if wants_components else resamples._shown_edges
+        diagram = with_certainty(diagram, edges)
     if image_shape is not None:
         return pixels.draw_pixels(diagram, ax, image_shape, shared_layout)
     return trees.draw_trees(diagram, ax, max_nodes, shared_layout)

@@ -1,16 +1,14 @@
-"""How a fit went: the objective of EM, and the candidates of a search."""
+"""How a fit went: the objective of EM, and the sizes that were tried."""
 
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from ..._fitted.record import record_of
 from ..._wording import Advice, InputError, Option, counted
-from .canvas import GREY, KEY_SIZE, MARKERS, ORANGE, PALETTE, finish, one_axes
+from .canvas import BLUE, GREY, KEY_SIZE, ORANGE, PALETTE, finish, one_axes
 from .groups import draw_selection
 
 
@@ -45,28 +43,6 @@ def draw_history(model: object, ax: object) -> Figure:
     return finish(ax, title, "iteration", "objective (nats per row)")
 
 
-def _symbol(label: str, marker: str, colour: Any, **style: Any) -> Line2D:
-    return Line2D([], [], linestyle="", marker=marker, color=colour, label=label, **style)
-
-
-def _side_by_side(sizes: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """The sizes, moved a little where marks would hide each other. The best of each stays put."""
-    octaves, finite = np.log2(np.unique(sizes)), scores[np.isfinite(scores)]
-    near, places = 0.03 * np.ptp(finite) if len(finite) else 0.0, sizes.astype(float)
-    for size in np.unique(sizes):
-        marks = np.flatnonzero(sizes == size)
-        marks = marks[np.argsort(-scores[marks], kind="stable")]
-        slots: list[int] = []
-        for i in marks:
-            taken = {slot for slot, j in zip(slots, marks) if scores[j] - scores[i] <= near}
-            slots.append(min(set(range(-len(marks), len(marks))) - taken, key=abs))
-        room = np.abs(octaves - np.log2(size))
-        room = 0.4 * room[room > 0].min(initial=1.0)  # stay nearer to this size than to any other
-        step = min(0.02 * max(np.ptp(octaves), 1.0), room / max(1, *map(abs, slots)))
-        places[marks] *= 2.0 ** (step * np.array(slots))
-    return places
-
-
 def draw_search(model: object, ax: object) -> Figure:
     fitted = record_of(model)
     if fitted and "selection_" in fitted.attributes:
@@ -83,26 +59,13 @@ def draw_search(model: object, ax: object) -> Figure:
         )
     results = fitted.attributes["cv_results_"]
     sizes, scores = results["n_components"], results["validation_score"]
-    best = int(np.nanargmax(results["criterion"]))
     ax, tried = one_axes(ax, 560, 320), np.unique(sizes)
     tops = [np.fmax.reduce(scores[sizes == size]) for size in tried]
-    key = ax.plot(tried, tops, color=GREY, linewidth=1, label="best of each size", zorder=1)
-
-    amounts, ranks = np.unique(results["shrinkage"], return_inverse=True)
-    colours = colormaps["viridis"](np.linspace(0.05, 0.9, len(amounts)))
-    key += [_symbol(f"shrinkage {rows:.4g}", "o", colour) for rows, colour in zip(amounts, colours)]
-    heat = results["temperature"]
-    places, widths = _side_by_side(sizes, scores), 4.5 * np.sqrt(heat)
-    for value, width in sorted({(heat.min(), widths.min()), (heat.max(), widths.max())}):
-        key.append(_symbol(f"temperature {value:g}", "o", GREY, markersize=width))
-    for i, start in enumerate(dict.fromkeys(results["init"].tolist())):
-        marks, marker = results["init"] == start, MARKERS[i % len(MARKERS)]
-        style: dict[str, Any] = {"marker": marker, "edgecolors": "white", "linewidths": 0.5}
-        areas = widths[marks] ** 2 + 6
-        ax.scatter(places[marks], scores[marks], areas, colours[ranks[marks]], zorder=2, **style)
-        key.append(_symbol(f"init {start}", marker, GREY, fillstyle="none"))
+    ax.plot(tried, tops, color=GREY, linewidth=1, zorder=1)
+    ax.scatter(sizes, scores, 24, BLUE, zorder=2)
+    best = int(np.nanargmax(results["criterion"]))
     ring: dict[str, Any] = {"fillstyle": "none", "markersize": 14, "markeredgewidth": 1.5}
-    key += ax.plot(places[best], scores[best], "o", color=ORANGE, label="chosen", **ring)
+    ax.plot(sizes[best], scores[best], "o", color=ORANGE, **ring)
 
     ax.set_xscale("log", base=2)
     ticks = [tried[0]]
@@ -112,11 +75,7 @@ def draw_search(model: object, ax: object) -> Figure:
     ax.set_xticks(ticks, map(str, ticks))
     ax.minorticks_off()
     ax.margins(0.07)
-    beside: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
-    ax.legend(handles=key, frameon=False, fontsize=KEY_SIZE, **beside)
     what = "log P(class | row)" if fitted.classes else "log-likelihood"
-    title = f"Search: {counted(len(sizes), 'candidate')}, of which the chosen has "
-    title += "one tree" if sizes[best] == 1 else f"{sizes[best]} trees"
-    pooled = len(fitted.mixture) > sizes[best]
-    x = "trees in each pooled run" if pooled else "trees"
+    title = f"Of {counted(len(tried), 'size')}, the best is {counted(sizes[best], 'tree')}"
+    x = "trees in each pooled run" if fitted.n_members > 1 else "trees"
     return finish(ax, title, x, f"held-out {what} (nats per row)")

@@ -21,6 +21,7 @@ from .labels import rounded, text_of
 NO_INFORMATION = 1e-9  # nats; an edge with less has only rounding error
 ALL_CLASSES = "All classes"
 HIDDEN_NOTE = "Each column stands for its hidden variable. Widths are those between the columns."
+SUMMARY_NOTE = "The summary of an ensemble of {:,} trees: its strongest links that form a tree."
 
 
 @dataclass(frozen=True, eq=False)
@@ -226,6 +227,16 @@ def diagram_of(model: object, limit: int | None) -> Diagram:
     if isinstance(fitted.model, Gaussians):
         return _gaussian(fitted, fitted.model, limit)
     if fitted.form is Form.HIDDEN:
-        return replace(_mixture(fitted.shown, limit), notes=[HIDDEN_NOTE])
+        return diagram_of(fitted.shown, limit)
     show = {Form.AUGMENTED: _augmented, Form.MULTINET: _multinet}.get(fitted.form, _mixture)
-    return show(fitted, limit)
+    diagram = show(fitted, limit)
+    if fitted.outline_of is None:
+        return diagram
+    note = SUMMARY_NOTE.format(len(fitted.exact.mixture)) if fitted.is_summary else HIDDEN_NOTE
+    return replace(diagram, notes=[note, *diagram.notes])
+
+
+def summary_diagram(model: object, limit: int | None) -> Diagram:
+    """As `diagram_of`, but an ensemble is shown by its summary tree."""
+    fitted = record_of(model)
+    return diagram_of(fitted.shown if fitted else model, limit)

@@ -12,7 +12,7 @@ from ..._model.marginals import pair_information
 from ..._model.structure import Structure
 from ..._wording import Advice, InputError
 from .canvas import ORANGE, TITLE_SIZE, figure_of, one_axes, size_of
-from .diagram import diagram_of
+from .diagram import summary_diagram
 from .labels import literal, text_of, width_of
 
 MAX_STATES_IN_ALL = 4000  # the marginals of all pairs of states then take 128 MB
@@ -43,7 +43,7 @@ def _table(fitted: Fitted | None) -> tuple[np.ndarray, str]:
 
 
 def draw_information(model: object, ax: object) -> Figure:
-    diagram = diagram_of(model, 2)
+    diagram = summary_diagram(model, 2)
     table, title = _table(diagram.fitted)
     d, names = len(table), diagram.names
     if d > len(names):  # a multinet's trees leave out the class

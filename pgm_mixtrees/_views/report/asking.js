@@ -4,11 +4,9 @@ const LINES_ON_A_CARD = 12;
 const CLASSES_IN_SUMMARY = 3;
 
 const model = JSON.parse(document.getElementById("model").textContent);
-const mixture = new Mixture(model.mixture);
-const baseRates = mixture.posterior(new Map());
 const known = new Map(); // a variable → its likelihood, and the same in words
 const cards = new Map(); // a variable → its card, once that has been shown
-let answer = baseRates;
+let mixture, baseRates, answer;
 let cardLimit = CARDS_AT_ONCE;
 
 // The user's names and labels enter the page only as textContent.
@@ -44,7 +42,7 @@ function addLabelControl(form, variable) {
   const select = add(form, "select", { ariaLabel: variable.name });
   select.append(new Option("not known", ""), ...variable.labels.map((label, i) => new Option(label, i)));
   select.onchange = () => {
-    const likelihood = Float64Array.from(variable.places, (place) => String(place) === select.value);
+    const likelihood = variable.places.map((place) => Number(String(place) === select.value));
     setKnown(variable, select.value && { likelihood, words: variable.labels[select.value] });
   };
 }
@@ -185,4 +183,9 @@ document.getElementById("more").onclick = () => {
   cardLimit += CARDS_AT_ONCE;
   listCards();
 };
-listCards();
+Mixture.load(model.mixture).then((loaded) => {
+  mixture = loaded;
+  answer = baseRates = mixture.posterior(new Map());
+  listCards();
+  document.getElementById("ask").removeAttribute("aria-busy");
+});

@@ -1,5 +1,6 @@
 """The model as data for the page, whose script answers the reader's questions from it."""
 
+import zlib
 from base64 import b64encode
 from typing import Any
 
@@ -9,17 +10,39 @@ from ..._data.columns import Column
 from ..._data.scales import Scale
 from ..._data.units import DAY
 from ..._model.marginals import without_edges
+from ..._model.mixture import Mixture
+from ..._model.rounding import STEPS_PER_HALVING, packed
 from ..words import Worded
 from .subject import Subject
 
-MAX_EMBEDDED_CELLS = 2_000_000  # 21 MB of text, which mail still carries
+MAX_EMBEDDED_BYTES = 20 * 10**6  # of tables as text, which mail still carries
+MAX_EMBEDDED_CELLS = 10**7  # which a browser holds in 80 MB
 MAX_EMBEDDED_COLUMNS = 1000
 MAX_ASKED_GROUPS = 12
 
 
-def is_too_large(subject: Subject) -> bool:
-    cells, columns = len(subject.fitted.exact.mixture.tables), len(subject.fitted.schema.names)
-    return cells > MAX_EMBEDDED_CELLS or columns > MAX_EMBEDDED_COLUMNS
+def _text(array: np.ndarray, dtype: str) -> str:
+    return b64encode(zlib.compress(array.astype(dtype).tobytes())).decode()
+
+
+def _tables(mixture: Mixture) -> dict[str, str]:
+    """Rounded tables as `Packed` holds them, and others as their values."""
+    stored = packed(mixture)
+    if stored is None:
+        return {"values": _text(mixture.tables, "<f8")}
+    return {
+        "differences": _text(stored.differences, "u1"),
+        "positions": _text(stored.positions, "<i4"),
+        "values": _text(stored.values, "<f8"),
+    }
+
+
+def _tables_if_small(subject: Subject) -> dict[str, str] | None:
+    mixture, n_columns = subject.fitted.exact.mixture, len(subject.fitted.schema.names)
+    if len(mixture.tables) > MAX_EMBEDDED_CELLS or n_columns > MAX_EMBEDDED_COLUMNS:
+        return None
+    tables = _tables(mixture)
+    return tables if sum(map(len, tables.values())) <= MAX_EMBEDDED_BYTES else None
 
 
 def _field(scale: Scale) -> str:
@@ -61,7 +84,8 @@ def _variable(position: int, variable: Worded) -> dict[str, Any]:
 
 def embedded(subject: Subject) -> dict[str, Any]:
     """What `asking.js` reads. A model that is too large gives only its base rates."""
-    mixture, too_large = subject.fitted.exact.mixture, is_too_large(subject)
+    mixture, tables = subject.fitted.exact.mixture, _tables_if_small(subject)
+    too_large = tables is None
     if too_large:
         mixture = without_edges(subject.fitted.mixture)
     variables = list(map(_variable, range(len(subject.variables)), subject.variables))
@@ -78,6 +102,7 @@ def embedded(subject: Subject) -> dict[str, Any]:
             "weights": mixture.weights.tolist(),
             "parents": mixture.forests.parents.tolist(),
             "order": mixture.forests.order.tolist(),
-            "tables": b64encode(mixture.tables.astype("<f8").tobytes()).decode(),
+            "stepsPerHalving": STEPS_PER_HALVING,
+            "stored": tables or _tables(mixture),
         },
     }

@@ -64,7 +64,7 @@ def findings(subject: Subject, inside: np.ndarray, overall: np.ndarray) -> list[
 
 
 def _class_traits(subject: Subject, c: int) -> Iterator[Trait]:
-    fitted, prior = subject.fitted, subject.fitted.target.priors[c]
+    fitted, prior = subject.fitted.exact, subject.fitted.target.priors[c]
     row = np.full(len(fitted.schema.names), MISSING)
     inside, overall = (marginals(fitted.mixture, Evidence(np.append(row, x))) for x in (c, MISSING))
     for finding in findings(subject, inside, overall):

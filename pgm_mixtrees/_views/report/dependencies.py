@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -77,7 +79,8 @@ class Edges(NamedTuple):
 
     def noise(self, subject: Subject, k: int) -> np.ndarray:
         """(d,): the information that chance may give to each edge of forest k."""
-        return _noise(subject, self.freedom(subject)[k], self.weights[k].max() * subject.n_runs)
+        n_members = subject.fitted.n_members
+        return _noise(subject, self.freedom(subject)[k], self.weights[k].max() * n_members)
 
 
 class Dependency(NamedTuple):
@@ -86,7 +89,7 @@ class Dependency(NamedTuple):
     information: float
     share: float  # of the model, that has this edge
     example: str
-    certainty: float | None = None  # the share of resamples that have it
+    certainty: float | None = None  # the share of resamples that keep it
 
 
 class Dependencies(NamedTuple):
@@ -148,8 +151,8 @@ def _certainty(subject: Subject, edges: pd.DataFrame, u: int, v: int) -> float:
 def _in_forests(subject: Subject) -> Dependencies:
     edges, found = Edges.of(subject.fitted), []
     strengths, shares = edges.per_pair(edges.information), edges.per_pair(1.0)
-    freedom = np.bincount(edges.pair.ravel(), edges.freedom(subject).ravel()) / subject.n_runs
-    is_real = strengths > _noise(subject, freedom)
+    freedom = np.bincount(edges.pair.ravel(), edges.freedom(subject).ravel())
+    is_real = strengths > _noise(subject, freedom / subject.fitted.n_members)
     gains = edges.weights * edges.information
     for pair in largest(strengths * is_real, min(MAX_DEPENDENCIES, is_real.sum())):
         k, v = divmod(int(np.argmax(gains * (edges.pair == pair))), gains.shape[1])
@@ -169,31 +172,37 @@ def _information(subject: Subject, joint: np.ndarray, u: int, v: int) -> float:
     )
 
 
-def _listed(
-    subject: Subject, information: dict[Pair, float], joints: dict[Pair, np.ndarray]
-) -> Dependencies:
-    """Links that hold over all rows. Those that have a joint get an example."""
+class _Measured(NamedTuple):
+    """Links that hold over all rows, as one fit has them."""
+
+    information: dict[Pair, float]
+    joints: dict[Pair, np.ndarray]  # of the states of each pair, if the model has tables
+
+    @classmethod
+    def of(cls, subject: Subject, joints: dict[Pair, np.ndarray]) -> _Measured:
+        return cls({pair: _information(subject, j, *pair) for pair, j in joints.items()}, joints)
+
+
+def _listed(subject: Subject, measure: Callable[[Fitted], _Measured]) -> Dependencies:
+    """A resample keeps such a link if there too it is stronger than chance could make it."""
     found: list[Dependency] = []
-    sizes, n_noise = _freedom(subject), 0
+    (information, joints), sizes, n_noise = measure(subject.fitted.exact), _freedom(subject), 0
+    again = [measure(refit).information for refit in subject.study.refits] if subject.study else []
     names = [variable.name for variable in subject.variables] + [subject.target_name]
     for (u, v), nats in sorted(information.items(), key=lambda item: -item[1]):
-        if nats <= _noise(subject, sizes[u] * sizes[v]):
+        if nats <= (noise := _noise(subject, sizes[u] * sizes[v])):
             n_noise += nats > NO_INFORMATION
         elif len(found) < MAX_DEPENDENCIES:
             example = _sentence("", _rise(subject, joints[u, v], u, v)) if joints else ""
-            found.append(Dependency(names[u], names[v], nats, 1.0, example))
+            certainty = float(np.mean([one[u, v] > noise for one in again])) if again else None
+            found.append(Dependency(names[u], names[v], nats, 1.0, example, certainty))
     return Dependencies(found, int(n_noise))
 
 
-def _of_joints(subject: Subject, joints: dict[Pair, np.ndarray]) -> Dependencies:
-    information = {pair: _information(subject, joint, *pair) for pair, joint in joints.items()}
-    return _listed(subject, information, joints)
-
-
-def _states_by_target(subject: Subject) -> np.ndarray:
+def states_by_target(subject: Subject, fitted: Fitted) -> np.ndarray:
     """(all states, states of the target): joint probabilities, exact once summed by label."""
-    mixture, target = subject.fitted.mixture, subject.variables[-1]
-    if subject.fitted.form in (Form.AUGMENTED, Form.MULTINET):  # each tree has one class
+    mixture, target = fitted.mixture, subject.variables[-1]
+    if fitted.form in (Form.AUGMENTED, Form.MULTINET):  # each tree has one class
         return (state_marginals(mixture).T * mixture.weights) @ class_shares(mixture)
     nothing = np.full(len(mixture.arities), MISSING)
     shares = marginals(mixture, Evidence(nothing))[-len(target.places) :]
@@ -205,16 +214,21 @@ def _states_by_target(subject: Subject) -> np.ndarray:
     return pairs
 
 
-def _with_target(subject: Subject) -> Dependencies:
+def _with_target(subject: Subject, fitted: Fitted) -> _Measured:
     """The links of each feature with the class, or the number, that is predicted."""
-    model = subject.fitted.model
+    model = fitted.model
     if isinstance(model, Structure) and model.class_information is not None:
         d = len(model.parents)
-        return _listed(subject, {(v, d): model.class_information[v] for v in range(d)}, {})
+        return _Measured({(v, d): model.class_information[v] for v in range(d)}, {})
     if not (isinstance(model, Mixture) and subject.predicts):
-        return Dependencies([], 0)
-    *joints, _ = np.split(_states_by_target(subject), np.cumsum(model.arities)[:-1])
-    return _of_joints(subject, {(v, len(joints)): joint for v, joint in enumerate(joints)})
+        return _Measured({}, {})
+    *joints, _ = np.split(states_by_target(subject, fitted), np.cumsum(model.arities)[:-1])
+    return _Measured.of(subject, {(v, len(joints)): joint for v, joint in enumerate(joints)})
+
+
+def pair_joint(mixture: Mixture, u: int, v: int) -> np.ndarray:
+    nothing = Evidence(np.full(len(mixture.arities), MISSING))
+    return inference.joint(mixture, [u, v], nothing).reshape(mixture.arities[[u, v]])
 
 
 def _in_blend(subject: Subject) -> Dependencies:
@@ -222,18 +236,22 @@ def _in_blend(subject: Subject) -> Dependencies:
 
     Within one tree of many, two columns vary little: most of their link lies in the choice of tree.
     """
-    mixture, edges, joints = subject.fitted.mixture, Edges.of(subject.fitted), {}
-    d, nothing = len(mixture.arities), Evidence(np.full(len(mixture.arities), MISSING))
+    edges, d, pairs = Edges.of(subject.fitted), len(subject.variables), []
     is_target = np.arange(d + 1) == (d - 1 if subject.predicts else d)
     strengths = edges.per_pair(edges.information * ~(is_target[edges.parents] | is_target[:d]))
     for pair in largest(strengths, min(MAX_DEPENDENCIES, int(np.count_nonzero(strengths)))):
         k, v = divmod(int(np.argmax(edges.pair == pair)), d)
-        u = int(edges.parents[k, v])
-        joints[u, v] = inference.joint(mixture, [u, v], nothing).reshape(mixture.arities[[u, v]])
-    return _of_joints(subject, joints)
+        pairs.append((int(edges.parents[k, v]), v))
+
+    def measure(fitted: Fitted) -> _Measured:
+        return _Measured.of(subject, {pair: pair_joint(fitted.mixture, *pair) for pair in pairs})
+
+    return _listed(subject, measure)
 
 
 def dependencies_of(subject: Subject) -> Dependencies:
-    parts = (_in_blend if subject.is_blend else _in_forests)(subject), _with_target(subject)
-    both = sorted(parts[0].strongest + parts[1].strongest, key=lambda edge: -edge.information)
-    return Dependencies(both[:MAX_DEPENDENCIES], sum(part.n_noise for part in parts))
+    between_features = (_in_blend if subject.is_blend else _in_forests)(subject)
+    with_target = _listed(subject, partial(_with_target, subject))
+    both = between_features.strongest + with_target.strongest
+    both.sort(key=lambda link: -link.information)
+    return Dependencies(both[:MAX_DEPENDENCIES], between_features.n_noise + with_target.n_noise)

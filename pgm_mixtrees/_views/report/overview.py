@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._fitted.record import Form
 from ..._model.gaussian import Gaussians
 from ..._model.marginals import hub_information
 from ..._model.structure import Structure
@@ -88,13 +89,14 @@ def _model(subject: Subject, overlap: Overlap | None) -> str:
         return f"It predicts “{subject.target_name}”, and says how far off that may be."
     if isinstance(fitted.model, Structure):
         return "It maps which columns are most closely linked, and holds no probabilities."
-    if fitted.outline_of:
+    whole = fitted.exact
+    if whole.form is Form.HIDDEN:
         return _HIDDEN
     if overlap:
         return _groups(subject, overlap)
-    if len(fitted.mixture) > 1:
+    if len(whole.mixture) > 1:
         return (
-            f"It averages {subject.n_runs:,} separate fits, with {len(fitted.mixture):,} trees in "
+            f"It averages {whole.n_members:,} separate fits, with {len(whole.mixture):,} trees in "
             "all. That makes its answers better, but the trees are no groups of rows."
         )
     return "It links each column to those that tell most about it, for all rows alike."

@@ -41,6 +41,11 @@ def _diagram(subject: Subject) -> Diagram:
             f"Shown are {len(diagram.trees)} of {len(fitted.network_components):,} trees, which "
             f"make up {percent(share)} of the model."
         )
+    if fitted.is_summary:
+        notes.append(
+            f"The model has {len(fitted.exact.mixture):,} trees. Shown is their summary: the "
+            "strongest links that form a tree, with the whole model's table for each."
+        )
     if isinstance(fitted.model, Gaussians):
         notes = diagram.notes
     if len(subject.component_names) > 1:
@@ -66,7 +71,7 @@ def _template() -> jinja2.Template:
         line_height=LINE,
         plot_size=(plots.WIDTH, plots.HEIGHT),
         sureness_levels=SURENESS,
-        max_embedded_cells=asking.MAX_EMBEDDED_CELLS,
+        max_embedded_megabytes=asking.MAX_EMBEDDED_BYTES // 10**6,
         max_embedded_columns=asking.MAX_EMBEDDED_COLUMNS,
         max_listed=overview.MAX_LISTED,
     )

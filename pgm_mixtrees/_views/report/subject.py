@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..._data.rows import Rows
 from ..._fitted.census import Census
-from ..._fitted.record import Fitted, Form
+from ..._fitted.record import Fitted
 from ..._model.forests import starts_of
+from ..._model.gaussian import Gaussians
 from ..._model.mixture import Mixture
-from ..drawing.annotations import has_components
+from ..._wording import InputError, Option
+from ..drawing.annotations import has_components, names_of_components
 from ..drawing.labels import text_of
 from ..words import MAX_LABEL, Worded
 
@@ -59,8 +61,8 @@ class Study(NamedTuple):
     census: Census
     rows: Rows | None  # a classifier's have the class last; None for a Gaussian model
     held_out: HeldOutClasses | HeldOutCells | HeldOutNumbers | None  # None for a structure
-    edges: pd.DataFrame  # as `bootstrap` gives them
-    n_resamples: int
+    edges: pd.DataFrame  # of the trees that are shown, as `bootstrap` gives them
+    refits: list[Fitted]  # to resampled rows
 
 
 def has_groups(fitted: Fitted) -> bool:
@@ -72,9 +74,19 @@ def has_groups(fitted: Fitted) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    fitted: Fitted
+    fitted: Fitted  # as it is shown
     component_names: list[str]
     study: Study | None = None
+
+    @classmethod
+    def of(cls, fitted: Fitted, component_names: Any = None) -> Subject:
+        shown = fitted.shown
+        if shown.is_summary and component_names is not None:
+            raise InputError(
+                Option("component_names"), " names groups, and the trees of an ensemble are none."
+            )
+        noun = "Group" if has_groups(shown) else "Tree"
+        return cls(shown, names_of_components(shown, component_names, noun))
 
     @property
     def census(self) -> Census | None:
@@ -87,20 +99,12 @@ class Subject:
         )
 
     @property
-    def n_runs(self) -> int:
-        """How many mixtures were pooled; in a multinet, for each class."""
-        if not self.has_tables:
-            return 1
-        n_members = len(np.unique(self.fitted.mixture.member_of))
-        return (
-            max(1, n_members // len(self.fitted.target.labels))
-            if self.fitted.form is Form.MULTINET
-            else n_members
-        )
-
-    @property
     def has_tables(self) -> bool:
         return isinstance(self.fitted.model, Mixture)
+
+    @property
+    def is_gaussian(self) -> bool:
+        return isinstance(self.fitted.model, Gaussians)
 
     @property
     def has_groups(self) -> bool:
@@ -109,7 +113,7 @@ class Subject:
     @property
     def is_blend(self) -> bool:
         """Whether the trees mean little one by one, as in a pool or a mixture that predicts."""
-        is_pool = has_components(self.fitted) and self.n_runs > 1
+        is_pool = has_components(self.fitted) and self.fitted.n_members > 1
         return is_pool or (self.predicts and has_components(self.fitted))
 
     @property

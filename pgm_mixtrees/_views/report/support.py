@@ -7,7 +7,7 @@ import numpy as np
 from ..._data.blocks import Block
 from ..._fitted.record import Fitted, Form
 from ..._learn.weighting import responsibilities
-from ..._model.marginals import edge_marginals, state_marginals
+from ..._model.marginals import edge_marginals
 from ..._model.mixture import Mixture
 from .subject import Subject
 
@@ -29,27 +29,6 @@ def _sharing_rows(fitted: Fitted, components: np.ndarray) -> np.ndarray:
     return np.flatnonzero(together)
 
 
-def _imaginary_rows(fitted: Fitted) -> float:
-    """In each tree. Only a search chooses so many that they could pass for real ones."""
-    results = fitted.attributes.get("cv_results_")
-    if results is None:
-        return 0.0
-    best = np.nanargmax(results["criterion"])
-    return float(results["shrinkage"][best] + results["equivalent_sample_size"][best])
-
-
-def _estimated(fitted: Fitted, group: Mixture, rows: np.ndarray) -> np.ndarray:
-    """By the model's own account, less the imaginary rows, which follow all the data."""
-    forests, imaginary = group.forests, _imaginary_rows(fitted)
-    masses, own = edge_marginals(group), np.maximum(state_marginals(group), 1e-300)
-    overall = fitted.mixture.weights @ state_marginals(fitted.mixture) if imaginary else own
-    real = np.maximum((rows[:, None] + imaginary) - imaginary * overall / own, 0.0)
-    starts = np.append(0, np.cumsum(group.arities))
-    parent_states = forests.per_cell(starts[forests.parents]) + forests.cell_places()[0]
-    by_state = np.column_stack([real, rows])  # the last is for a root, which has no parent
-    return masses * by_state[forests.per_cell(np.arange(len(group))[:, None]), parent_states]
-
-
 def support_of(subject: Subject, components: np.ndarray) -> np.ndarray | None:
     """Laid out like the tables of these components. None if it cannot be known."""
     fitted, together = subject.fitted, _sharing_rows(subject.fitted, components)
@@ -63,4 +42,5 @@ def support_of(subject: Subject, components: np.ndarray) -> np.ndarray | None:
     group, total = whole.select(places), subject.census.total
     if fitted.form is Form.MULTINET:
         total *= fitted.target.priors[fitted.network_classes[components[0]]]
-    return _estimated(fitted, group, total * group.weights / whole.weights.sum())
+    rows = total * group.weights / whole.weights.sum()
+    return edge_marginals(group) * group.forests.per_cell(rows[:, None])
