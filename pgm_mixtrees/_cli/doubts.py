@@ -16,9 +16,7 @@ from .._wording import counted, warn
 _NUMBER = r"\d[\d.,\s]*"
 _UNCONVERTED = {
     "amounts": re.compile(rf"[-+(]?[$€£¥₹]\s?-?{_NUMBER}\)?|[-+]?{_NUMBER}([%$€£¥₹]|\s\D{{1,4}})"),
-    "dates or times": re.compile(
-        r"\d{1,4}([-/. ])(\d\d?|[A-Za-z]{3})\1\d{1,4}([ T].*)?|\d\d?:\d\d(:\d\d)?"
-    ),
+    "dates": re.compile(r"\d{1,4}([-/. ])(\d\d?|[A-Za-z]{3})\1\d{1,4}([ T].*)?"),
 }
 _NEARLY_ALL = 0.9
 _MOST_NAMED = 5  # columns, in the warning of one code
@@ -30,7 +28,7 @@ def point_out_columns(
     """Warn of doubtful columns in a typed table, except those that a flag has `settled`."""
     for name, read in findings.types.items():
         contents = findings.contents[name]
-        if name in settled or read.notation or read.is_ambiguous:
+        if name in settled or read.notation:
             continue
         if read.kind == "text":
             _point_out_unconverted(name, contents.words)

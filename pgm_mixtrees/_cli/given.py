@@ -12,6 +12,7 @@ import pandas as pd
 
 from .._data.columns import NO_VALUE, Column
 from .._data.scales import Range, Scale
+from .._io.tables.amounts import Amounts
 from .._io.tables.cells import type_value
 from .._io.tables.column_types import Known
 from .._io.tables.dates import Dates
@@ -144,7 +145,7 @@ class _Variable:
         notation, scale = self.opened.notations.get(self.name), self.column.scale
         if isinstance(notation, Dates):
             wanted = f"a date such as {notation.write(_EXAMPLE_DATE)!r}"
-        elif notation:
+        elif isinstance(notation, Amounts):
             wanted = f"an amount such as {notation.write(_EXAMPLE_NUMBER)!r}"
         elif scale and scale.unit.noun != "number":
             wanted = f"a {scale.unit.noun} such as 01:30:00"

@@ -27,6 +27,7 @@ from .._io.tables.dates import Dates
 from .._io.tables.first_file import FirstFile
 from .._io.tables.reading import TABLES
 from .._io.tables.spelling import spell, tidy
+from .._io.tables.times import Times
 from .._model.gaussian import Gaussians
 from .._model.mixture import Mixture
 from .._wording import listed, warn
@@ -56,12 +57,14 @@ def column_named(text: str, names: Collection[str], role: str) -> str:
 def _held(column: Column) -> Known:
     if column.cuts is None:
         return column.labels[: column.n_values]
-    # Durations and times of day are read by their own unit, from text.
+    # Durations and times of day are read by their notation.
     noun = column.scale.unit.noun if column.scale else "number"
     return {"number": float, "date": pd.Timestamp}.get(noun, str)
 
 
-def _iso_dates(scale: Scale) -> Dates:
+def _iso_notation(scale: Scale) -> Dates | Times:
+    if scale.unit.noun != "date":
+        return Times(is_duration=scale.unit.noun == "duration")
     if getattr(scale.unit.example, "tzinfo", None):
         return Dates("%Y-%m-%d %H:%M:%S%z", zone="+00:00")
     return Dates("%Y-%m-%d") if scale.steps.min() >= DAY else Dates()
@@ -109,11 +112,11 @@ class Opened:
 
     @cached_property
     def notations(self) -> dict[Hashable, Notation]:
-        """How to read each column of amounts or dates. Stored dates had no spelling."""
+        """How to read each column of amounts, dates or times. Stored ones had no spelling."""
         stored = {
-            name: _iso_dates(scale)
+            name: _iso_notation(scale)
             for name, column in zip(self.fitted.schema.names, self.fitted.schema.columns)
-            if (scale := column.scale) and scale.unit.noun == "date"
+            if (scale := column.scale) and scale.unit.noun != "number"
         }
         return {**stored, **self.first_file.notations}
 

@@ -15,7 +15,6 @@ from .._data.units import DAY
 from .._fitted.disclosure import warn_of_real_values
 from .._fitted.summaries import is_ordered
 from .._io.tables.amounts import Amounts
-from .._io.tables.dates import Dates
 from .._io.tables.distinct import Distinct
 from .._io.tables.spelling import is_number, spell
 from .._model.gaussian import Gaussians
@@ -254,7 +253,7 @@ def sample(
     )
     notations = {name: n for name, n in opened.first_file.notations.items() if name in drawn}
     for name, notation in notations.items():
-        if not (isinstance(notation, Dates) and stores_dates(output)):
+        if isinstance(notation, Amounts) or not stores_dates(output):
             drawn[name] = Distinct.of_series(drawn[name]).mapped(notation.write)
     # One table has one decimal mark.
     has_commas = any(isinstance(n, Amounts) and n.decimal == "," for n in notations.values())

@@ -25,7 +25,7 @@ from .terminal import note
 class Reading:
     sep: str | None = None
     decimal: str | None = None
-    encoding: str = "utf-8"
+    encoding: str | None = None
     na: tuple[str, ...] = ()
     ignore_case: bool = False
     sheet: str | None = None
@@ -33,6 +33,7 @@ class Reading:
     header_rows: int | None = None
     footer_rows: int = 0
     day_first: bool | None = None
+    latest_year: int | None = None
     # No flag, but what a fitted model remembers.
     first: FirstFile = field(default_factory=FirstFile)
 
@@ -43,6 +44,7 @@ class Reading:
             (*self.first.na, *self.na) or NA_MARKERS,
             self.ignore_case or self.first.ignore_case,
             day_first=self.day_first,
+            latest_year=self.latest_year,
             notations=self.first.notations,
             usual_decimal=self.first.decimal,
         )
@@ -88,9 +90,9 @@ def _announced(path: Path, cells: RawTable) -> RawTable:
     return cells
 
 
-def _encoding(ctx: click.Context, parameter: click.Parameter, name: str) -> str:
+def _encoding(ctx: click.Context, parameter: click.Parameter, name: str | None) -> str | None:
     try:
-        "a".encode(name)
+        "a".encode(name or "utf-8")
     except LookupError:
         raise click.BadParameter(f"{name!r} is unknown. Try utf-8 or cp1252.") from None
     return name
@@ -109,9 +111,8 @@ def reads_tables(command: Command) -> Command:
         click.option(
             "--encoding",
             metavar="NAME",
-            default="utf-8",
             callback=_encoding,
-            help="The encoding of a text file, if not UTF-8: cp1252, utf-16, ...",
+            help="The encoding, if not UTF-8 or as the file declares: cp1252, utf-16, ...",
         ),
         click.option(
             "--na",
@@ -119,7 +120,9 @@ def reads_tables(command: Command) -> Command:
             multiple=True,
             help="A cell that means missing, in place of ?, NA, N/A, NaN and null. Repeatable.",
         ),
-        click.option("--ignore-case", is_flag=True, help="Take Yes and YES for one label."),
+        click.option(
+            "--ignore-case", is_flag=True, help="Take even codes such as Aa and aa for one label."
+        ),
         click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
         _count_option("--skip", "Lines above the header."),
         _count_option("--header-rows", "Rows in the header, if not 1. 0 numbers the columns."),
@@ -128,6 +131,12 @@ def reads_tables(command: Command) -> Command:
             "--day-first/--month-first",
             default=None,
             help="Whether 01/02/2024 is in February or in January.",
+        ),
+        click.option(
+            "--latest-year",
+            type=click.IntRange(100, 9999),
+            metavar="YEAR",
+            help="The latest year that two digits can stand for.",
         ),
     )
     @wraps(command)

@@ -10,6 +10,7 @@ from .._io.tables.conventions import Notation
 from .._io.tables.dates import Dates
 from .._io.tables.profiles import Profile
 from .._io.tables.spelling import spell
+from .._io.tables.times import Times
 from .._model.gaussian import Gaussians
 from .._wording import counted
 from .opened import Opened
@@ -71,6 +72,8 @@ class _Read(NamedTuple):
 def _noun(column: Column, notation: Notation | None) -> str:
     if notation is None:
         return f"{column.scale.unit.noun}s" if column.scale else "numbers"
+    if isinstance(notation, Times):
+        return "durations" if notation.is_duration else "times of day"
     if isinstance(notation, Dates):
         return {None: "dates", True: "day-first dates", False: "month-first dates"}[
             notation.day_first

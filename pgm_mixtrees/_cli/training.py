@@ -109,9 +109,7 @@ class Roles:
     def conventions(self, reading: Reading) -> Conventions:
         """Amounts and dates are converted, except where a flag asks for labels."""
         labels = {self.target if self.classifies else None, *self.categorical}
-        return dataclasses.replace(
-            reading.conventions, convert=True, unconverted=labels, keep_ambiguous=True
-        )
+        return dataclasses.replace(reading.conventions, convert=True, unconverted=labels)
 
     def point_out(self, typed: Typed, profiles: Profiles) -> None:
         settled = {self.weight, *self.text, *self.categorical}

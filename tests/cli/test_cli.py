@@ -351,7 +351,7 @@ def test_a_file_error_names_a_keyword_in_python_and_a_flag_in_the_command():
     [
         ("{} kg", "amounts"),
         ("{} Okt 2024", "dates"),
-        ("10:{:02}", "dates"),
+        ("10:{:02}", None),
         ("{}%", None),
         ("1.200.0{:02}", None),
         ("C{}", None),

@@ -130,13 +130,13 @@ def test_parquet_keeps_its_types_when_filled():
     assert found == expected
 
 
-def test_labels_that_differ_in_case():
-    write("a,b\nyes,u\nYes,u\nYES,v\n")
+def test_codes_that_differ_in_case():
+    write("a,b\naa,u\nAa,u\nAA,v\n")
     assert re.search("'a'.*--ignore-case", run("fit t.csv -o m --model tree").stderr)
     assert len(load("m").state_names_["a"]) == 3
-    write("a,b\nyes,U\n", "new.csv")
+    write("a,b\naa,U\n", "new.csv")
     assert "--ignore-case" in run("score m new.csv").stderr
-    assert fitted("t.csv", "--ignore-case").state_names_["a"] == ["yes"]
+    assert fitted("t.csv", "--ignore-case").state_names_["a"] == ["aa"]
 
 
 def test_a_model_matches_the_labels_of_another_file():

@@ -101,8 +101,8 @@ def test_notes_below_the_table(name, notes):
     assert "Read 90 rows" in run(f"fit {name} {FIT} {flags}").stdout
 
 
-def test_totals_are_pointed_out():
-    Path("t.csv").write_text("shop,n\n" + "a,1\nb,2\n" * 3 + "Total,9\n")
+def test_totals_that_are_not_the_sums_are_pointed_out():
+    Path("t.csv").write_text("shop,n\n" + "a,1\nb,2\n" * 3 + "Total,12\n")
     flags = advice(run(f"fit t.csv {FIT}").stderr, "--footer-rows")
     assert not run(f"fit t.csv {FIT} {flags}").stderr and states()["shop"] == ["a", "b"]
 
@@ -172,13 +172,13 @@ def test_the_summary_gives_kind_gaps_and_range():
     assert re.search(r"(?m)^rate +percentages.* 0 +0 to 22.25", said)
 
 
-def test_an_ambiguous_column_stays_labels_until_a_flag_settles_it():
-    Path("t.csv").write_text("day,sum\n" + "01/02/2024,$5\n03/04/2024,€6\n" * 3)
-    warned = run(f"fit t.csv {FIT}").stderr
-    assert "--day-first or --month-first" in warned and "one unit" in warned
-    assert states() == {"day": ["01/02/2024", "03/04/2024"], "sum": ["$5", "€6"]}
+def test_an_ambiguous_column_is_refused_until_a_flag_settles_it():
+    Path("t.csv").write_text("day,sum\n" + "01/02/2024,$5\n03/04/2024,€6\n" * 3, "utf-8")
+    assert "--day-first or --month-first" in refused(f"fit t.csv {FIT}")
+    as_text = advice(refused(f"fit t.csv {FIT} --day-first"), "--text")
+    assert as_text == "--text 'sum'" and not Path("m").exists()
     for flag, months in ("--day-first", [2, 4]), ("--month-first", [1, 3]):
-        run(f"fit t.csv {FIT} {flag}")
+        run(f"fit t.csv {FIT} {flag} {as_text}")
         assert [day.month for day in states()["day"]] == months
 
 

@@ -65,11 +65,13 @@ WRITERS = {
 @pytest.mark.parametrize("name", WRITERS)
 def test_every_format_gives_the_same_table(tmp_path, name):
     WRITERS[name](tmp_path / name)
-    found = read_table(tmp_path / name, convert=True)
+    found = read_table(tmp_path / name)
     pd.testing.assert_frame_equal(found.astype({"seen": "datetime64[us]"}), PETS)
 
 
-@pytest.mark.parametrize("suffix", ["xls", "ods", "xlsb", "sav", "dta", "sas7bdat", "arff"])
+@pytest.mark.parametrize(
+    "suffix", ["xls", "ods", "xlsb", "sav", "dta", "sas7bdat", "xpt", "por", "arff"]
+)
 def test_a_damaged_file_is_named(tmp_path, suffix):
     (tmp_path / f"t.{suffix}").write_text("a,b\n1,2\n")
     with pytest.raises(ValueError, match=f"t.{suffix} is not a readable"):
@@ -111,7 +113,7 @@ def test_arff(tmp_path):
         '@attribute age INTEGER\n@attribute seen date "yyyy-MM-dd"\n@attribute code {1,2}\n'
         "@data\n'big cat',3.5,2024-01-31,2\n?,?,2024-02-01,1\n"
     )
-    found = read_table(path, convert=True)
+    found = read_table(path)
     assert values(found["the pet"]) == ["big cat", None] and values(found["age"]) == [3.5, None]
     assert list(found["the pet"].cat.categories) == ["dog", "big cat"]
     assert values(found["seen"]) == PETS["seen"][:2].tolist() and found["code"].dtype == "category"

@@ -28,9 +28,9 @@ def write(path, columns, sep=","):
 
 @pytest.fixture
 def column(tmp_path):
-    def read(*cells, sep=",", convert=True, **options):
+    def read(*cells, sep=",", **options):
         path = write(tmp_path / "t.csv", {"id": range(len(cells)), "x": cells}, sep)
-        found = read_table(path, convert=convert, skip=0, **options)["x"]
+        found = read_table(path, skip=0, **options)["x"]
         return [None if pd.isna(value) else value for value in found]
 
     return read
@@ -62,8 +62,8 @@ def test_what_only_looks_like_an_amount_or_a_date_stays_text(column, cells):
     assert column(*cells) == cells
 
 
-def test_nothing_is_converted_unless_asked(column):
-    for cells in ["$5", "$6"], ["12%"], ["31/01/2024"], ["2024-01-31"], ["(12.50)"]:
+def test_converting_can_be_turned_off(column):
+    for cells in ["$5", "$6"], ["12%"], ["31/01/2024"], ["2024-01-31"], ["(12.50)"], ["12:30"]:
         assert column(*cells, convert=False) == cells
 
 
@@ -83,12 +83,10 @@ def test_dates(column, cells):
     assert column(*cells, "") == [pd.Timestamp("2024-01-31"), pd.Timestamp("2024-02-01"), None]
 
 
-def test_times_zones_and_short_years(column):
+def test_times_and_zones(column):
     assert column("1/31/2024 1:05 PM") == [pd.Timestamp("2024-01-31 13:05")]
     zoned = column("2024-01-31T13:05:00+01:00", "2024-01-31T12:05:00Z")
     assert zoned == [pd.Timestamp("2024-01-31 12:05", tz="UTC")] * 2
-    with pytest.warns(UserWarning, match="'1/31/24' .line 2. is read as 2024-01-31"):
-        assert column("1/31/24") == [pd.Timestamp("2024-01-31")]
 
 
 def test_days_up_to_the_twelfth_need_an_order(column):
@@ -159,7 +157,7 @@ def spelled(rows, amount, date, time):
 def test_any_spelling_is_read_back(tmp_path_factory, rows, amount, date, time, sep):
     numbers, moments, cells = spelled([*rows, *TELLING], amount, date, time)
     path = write(tmp_path_factory.getbasetemp() / "any.csv", cells, sep)
-    found = read_table(path, convert=True, sep=sep)
+    found = read_table(path, sep=sep)
     assert found["sum"].tolist() == numbers and found["day"].tolist() == moments
 
 

@@ -173,7 +173,7 @@ def test_options_settle_the_layout(file):
     [
         ("1.5,x\n2.5,x\n", "line 1 looks like data"),
         ("a,b\nx,y\na,b\nu,v\n", "line 3 repeats the header"),
-        ("a,b\nx,1\ny,2\nTotal,3\n", "line 4 looks like a row of totals"),
+        ("a,b\nx,1\ny,2\nTotal,4\n", "line 4 looks like a row of totals"),
         ("a\nred\nred.\n", "'red' and 'red.'"),
     ],
 )
@@ -239,7 +239,7 @@ def test_stray_word_among_numbers(file, cells):
     assert read_table(path, text="x")["x"].tolist() == [str(cell) for cell in cells]
 
 
-def test_labels_that_differ_in_case_stay_apart(file):
+def test_codes_that_differ_in_case_stay_apart(file):
     with pytest.warns(UserWarning, match="'x'.*ignore_case=True") as caught:
         assert read_table(file(one_column(["Aa", "aa", "AA"])))["x"].nunique() == 3
     assert [warning.filename for warning in caught] == [__file__]
@@ -250,7 +250,7 @@ def test_workbook_cells(workbook):
     table = read_table(workbook(data=rows))
     assert {name: values(table[name]) for name in table} == {
         "mixed": ["TRUE", "1"],
-        "day": ["2024-01-31", None],
+        "day": [pd.Timestamp("2024-01-31"), None],
         "2024": [3, 4],
     }
 
@@ -325,7 +325,8 @@ def test_cells_stay_as_typed(file):
         ("?", ["a"], None),
         ("NA", ["NA", "DE"], "NA"),
         ("'=1+1", ["=1+1"], "=1+1"),
-        ("YES", ["Yes"], "YES"),
+        ("YES", ["Yes"], "Yes"),
+        ("AA", ["Aa"], "AA"),
     ],
 )
 def test_typed_value_against_a_model(typed, known, expected):

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import NamedTuple
 
-from .spelling import MARKS, Cell, Example, first_of, number, spell, tidy
+from .spelling import MARKS, Cell, Example, Texts, by_pattern, first_of, number, spell, tidy
 
 # Any three capitals would also match part numbers, such as ABC 123.
 _CODES = (
@@ -50,10 +49,16 @@ def parts_of_amount(value: Cell) -> Parts | None:
     return Parts(before, digits, after, found["first"] or found["last"] or "", signs == 1)
 
 
-def without_unit(value: Cell) -> Cell:
-    """An amount as the bare number that it holds. Any other cell stays as it is."""
-    parts = parts_of_amount(value) if isinstance(value, str) else None
-    return "-" * parts.is_negative + parts.digits if parts else value
+def without_units(cells: list[Cell]) -> list[Cell]:
+    """Each amount as the bare number that it holds. Any other cell stays as it is."""
+    bare, texts = list(cells), [tidy(cell) if isinstance(cell, str) else "" for cell in cells]
+    for pattern, where in by_pattern(texts).items():
+        if parts := parts_of_amount(pattern):
+            start, sign = len(parts.before), "-" * parts.is_negative
+            end = start + len(parts.digits)
+            for i in where:
+                bare[i] = sign + texts[i][start:end]
+    return bare
 
 
 @dataclass(frozen=True)
@@ -82,18 +87,16 @@ class AmountsSeen:
     """What the amounts in a column show. Those of its chunks add up."""
 
     units: dict[str, Example] = field(default_factory=dict)
-    # One cell of each shape: the same but for which digits it has.
-    shapes: dict[tuple[str, str, str], Parts] = field(default_factory=dict)
+    shapes: dict[str, Parts] = field(default_factory=dict)  # of each pattern
 
     @classmethod
-    def of(cls, cells: Iterable[Example]) -> AmountsSeen:
+    def of(cls, texts: Texts) -> AmountsSeen:
         seen = cls()
-        for cell in cells:
-            if parts := parts_of_amount(cell.text):
-                if parts.unit:
-                    seen.units.setdefault(parts.unit, cell)
-                shape = parts.before, re.sub(r"\d", "0", parts.digits), parts.after
-                seen.shapes.setdefault(shape, parts)
+        for pattern, where in texts.patterns.items():
+            if parts := parts_of_amount(pattern):
+                seen.shapes[pattern] = parts
+                if parts.unit and parts.unit not in seen.units:
+                    seen.units[parts.unit] = texts.example(where[0])
         return seen
 
     def __add__(self, later: AmountsSeen) -> AmountsSeen:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container, Hashable, Mapping, Sequence
+from collections.abc import Container, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -39,17 +39,17 @@ class Findings(NamedTuple):
         contents: TableContents,
         conventions: Conventions,
         known: Mapping[Hashable, Known],
-        declared_text: Collection[Hashable],
     ) -> Findings:
-        types = settle(contents, conventions, known, declared_text)
+        types = settle(contents, conventions, known)
         markers = markers_in_use(contents, conventions)
         return cls(contents, types, markers, decimal_mark(contents, conventions))
 
     def n_values(self, name: Hashable) -> int:
         """The cells of a column that are not missing. -$99 is, if -99 is."""
-        contents = self.contents[name]
-        has_units = isinstance(self.types[name].notation, Amounts)
-        return contents.bare.n_values if has_units and contents.bare else contents.n_values
+        contents, read = self.contents[name], self.types[name]
+        if isinstance(read.notation, Amounts) and contents.bare:
+            return contents.bare.n_values
+        return contents.n_values + sum(contents.markers[text] for text in read.spellings)
 
 
 class Typed(NamedTuple):
@@ -71,8 +71,8 @@ class RawTable:
     title_lines: int = 0
     # The line of the names, and its cells.
     header: Row = (0, ())
-    # Columns that the file itself declares to be text.
-    text: tuple[Hashable, ...] = ()
+    # Columns that the file itself declares to be text or categories.
+    text: frozenset[Hashable] = frozenset()
     # What may have been misread, for the user to check.
     doubts: tuple[Sequence[Part], ...] = ()
     # Rows at the end that may be notes. They are still in the frame.
@@ -84,7 +84,7 @@ class RawTable:
         conventions = replace(conventions, sep=self.sep)
         columns = list(columns_of(self.frame))
         try:
-            found = Findings.of(contents_of(columns, conventions), conventions, known, self.text)
+            found = Findings.of(contents_of(columns, conventions, self.text), conventions, known)
         except InputError as error:
             raise InputError(*error.parts, *self._layout_advice()) from None
         return Typed(convert(columns, self.frame.index, found.types, conventions), found)

@@ -2,34 +2,35 @@
 
 from __future__ import annotations
 
-import unicodedata
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal, NoReturn
 
-from ..._wording import InputError, Option, Part, warn
+from ..._wording import InputError, Option, warn
 from .amounts import POINT_CURRENCIES, Amounts
 from .contents import SHOWS_MARK, Contents, TableContents, Trait
 from .conventions import NA_MARKERS, Conventions, Notation
-from .dates import Dates
-from .spelling import MARKS, Ambiguous, Example, is_number
+from .dates import Dates, DatesSeen
+from .labels import commonest_spellings, markers_as_labels, point_out_twins
+from .spelling import MARKS, MOST_STRAYS, Ambiguous, Example, is_number
+from .times import Times, TimesSeen
+from .versions import version_pair
 
 # What a fitted model holds in a column: `float` (any number), `str` (any text), `pd.Timestamp`
 # (any date), or its labels.
 Known = type | Iterable[Hashable]
-
-_MOST_NAMED = 5  # stray words, in the advice to mark them as missing
 
 
 @dataclass(frozen=True)
 class ColumnType:
     """What the cells of a column become. "stored" is a type that the file itself declares."""
 
-    kind: Literal["whole", "fraction", "date", "text", "labels", "stored"]
+    kind: Literal["whole", "fraction", "date", "time", "text", "labels", "stored"]
     decimal: str = "."
     labels: tuple[Hashable, ...] = ()
     notation: Notation | None = None
-    is_ambiguous: bool = False  # text, since it could be converted in two ways
+    # The label of each rarer spelling, and of each marker of a gap that is a label here.
+    spellings: Mapping[str, str] = field(default_factory=dict)
 
 
 def decimal_mark(table: TableContents, conventions: Conventions) -> str | None:
@@ -43,10 +44,25 @@ def decimal_mark(table: TableContents, conventions: Conventions) -> str | None:
 
 def markers_in_use(table: TableContents, conventions: Conventions) -> list[str]:
     """What `na` must repeat when one more marker is given, since it replaces the usual ones."""
-    if tuple(conventions.na) != NA_MARKERS:
+    if not conventions.has_default_markers:
         return list(conventions.na)
-    used = set().union(*(contents.markers for contents in table.values()))
+    used = {
+        marker
+        for contents in table.values()
+        for marker in contents.markers.keys() - _kept_markers(contents, conventions)
+    }
     return [marker for marker in NA_MARKERS if marker in used]
+
+
+def _kept_markers(
+    contents: Contents, conventions: Conventions, known: Iterable[Hashable] = ()
+) -> list[str]:
+    """The markers of a gap that are labels, if a column is read as labels."""
+    markers = [marker for marker in NA_MARKERS if marker in contents.markers]
+    if not (markers and conventions.has_default_markers):
+        return []
+    labels = {*contents.words, *contents.numbers, *known}
+    return markers_as_labels(markers, labels, contents.is_declared)
 
 
 def na_option(new: Iterable[str], markers: Iterable[str]) -> Option:
@@ -59,17 +75,13 @@ def settle(
     table: TableContents,
     conventions: Conventions,
     known: Mapping[Hashable, Known],
-    declared_text: Collection[Hashable] = (),
 ) -> dict[Hashable, ColumnType]:
-    """One type for each column. Those in `known` take the type given there.
-
-    Bare numbers stay text in a column that the file declares to be text.
-    """
+    """One type for each column. Those in `known` take the type given there."""
 
     def holds_numbers(name: Hashable) -> bool:
         held = known.get(name)
         if held is None:
-            return table[name].is_numeric and name not in declared_text
+            return table[name].is_numeric and not table[name].is_declared
         return held is float or (not isinstance(held, type) and any(map(is_number, held)))
 
     numeric = {name for name in table if holds_numbers(name)}
@@ -103,40 +115,63 @@ class _Typist:
     ) -> ColumnType:
         decimal = self._decimal(name, contents) if numeric else "."
         if held is not None and not isinstance(held, type):
-            return ColumnType("labels", decimal, tuple(held))
-        if numeric:
-            self._refuse_words(name, "numbers", contents)
-            whole = held is None and decimal not in contents.fractions
-            return ColumnType("whole" if whole else "fraction", decimal)
-        _warn_of_twins(name, contents.words, self.conventions)
-        return ColumnType("stored" if contents.stored and held is None else "text")
+            kept = _kept_markers(contents, self.conventions, held)
+            return ColumnType("labels", decimal, tuple(held), spellings=dict(zip(kept, kept)))
+        if not numeric:
+            return self._text(name, contents, held)
+        self._refuse_words(name, "numbers", contents)
+        is_open = held is None and not self.conventions.decimal
+        if versions := is_open and version_pair(contents.dotted, contents.number_cells):
+            if name in self.conventions.unconverted:
+                return ColumnType("text")
+            raise Ambiguous(
+                f"Column {name!r} holds {versions[0]!r} and {versions[1]!r}, which may be versions "
+                "and not fractions. Confirm that they are numbers with ",
+                Option("decimal", "."),
+            )
+        whole = held is None and decimal not in contents.fractions
+        return ColumnType("whole" if whole else "fraction", decimal)
+
+    def _text(self, name: Hashable, contents: Contents, held: Known | None) -> ColumnType:
+        """Text that the user asks for, and declared categories, stay as they are spelled."""
+        conventions = self.conventions
+        kept = _kept_markers(contents, conventions)
+        spellings = {marker: conventions.text(marker) for marker in kept}
+        if held is not None or contents.stored:
+            return ColumnType("stored" if held is None else "text", spellings=spellings)
+        if "NA" in kept and "NA" in self.markers and not contents.is_declared:
+            warn(
+                f"NA is read as a label among the codes of column {name!r}, though it is a gap in "
+                "other columns. If it is a gap there too, use ",
+                na_option([], self.markers),
+                ".",
+            )
+        rarer = commonest_spellings(contents.words)
+        spellings |= {text: conventions.text(label) for text, label in rarer.items()}
+        point_out_twins(name, set(map(conventions.text, contents.words.keys() - rarer.keys())))
+        return ColumnType("text", spellings=spellings)
 
     def converted(self, name: Hashable, contents: Contents) -> ColumnType | None:
-        """The type of a column of amounts or dates, or None for any other."""
+        """The type of a column of amounts, dates or times, or None for any other."""
         if contents.stored:
             return None
-        try:
-            if contents.holds_dates:
-                return self._dates(name, contents, None)
-            if contents.holds_amounts:
-                return self._amounts(name, contents, None)
-        except Ambiguous as doubt:
-            # Among bare numbers, a few amounts are stray words.
-            if contents.is_numeric or not self.conventions.keep_ambiguous:
-                raise
-            warn(*doubt.parts, ". For now it is read as labels.")
-            return ColumnType("text", is_ambiguous=True)
-        return None
+        if contents.holds_dates:
+            return self._dates(name, contents, None)
+        if contents.holds_times:
+            return self._times(name, contents, None)
+        return self._amounts(name, contents, None) if contents.holds_amounts else None
 
     def converted_as_before(
         self, name: Hashable, contents: Contents, held: Known
     ) -> ColumnType | None:
-        """The type of a column in which a model's first file had amounts or dates."""
+        """The type of a column in which a model's first file had amounts, dates or times."""
         usual = self.conventions.notations.get(name)
         if usual is None:
             return None
         if isinstance(usual, Dates):
             found = self._dates(name, contents, usual)
+        elif isinstance(usual, Times):
+            found = self._times(name, contents, usual)
         else:
             found = self._amounts(name, contents, usual)
         if isinstance(held, type):
@@ -145,16 +180,15 @@ class _Typist:
 
     def _dates(self, name: Hashable, contents: Contents, usual: Dates | None) -> ColumnType:
         seen, day_first = contents.dates, self.conventions.day_first
-        if n_strays := contents.n_values - seen.cells:
-            traits = Trait.DIGITLESS, Trait.ZERO, Trait.NONZERO
-            others = [contents.examples[trait] for trait in traits if trait in contents.examples]
-            strays = [*seen.strays, *others]
-            self._refuse(name, "dates", strays[0], n_strays, [cell.text for cell in strays])
+        latest_year = self.conventions.latest_year
+        self._refuse_strays(name, "dates", contents, seen)
         if not seen.cells:
             return ColumnType("date", notation=usual)
         if usual and day_first is None:
             day_first = usual.day_first
-        notation = seen.notation(name, day_first)
+        if usual and latest_year is None and "%y" in usual.format:
+            latest_year = usual.latest_year
+        notation = seen.notation(name, day_first, latest_year)
         if usual and bool(usual.zone) != bool(notation.zone):
             way_out = "have a time zone. Add it, as in +01:00"
             raise Ambiguous(
@@ -162,6 +196,15 @@ class _Typist:
                 way_out if usual.zone else "have no time zone. Remove it",
             )
         return ColumnType("date", notation=notation)
+
+    def _times(self, name: Hashable, contents: Contents, usual: Times | None) -> ColumnType:
+        seen = contents.times
+        self._refuse_strays(name, "times", contents, seen)
+        if not seen.cells:
+            return ColumnType("time", notation=usual)
+        if usual and not usual.is_duration and seen.past_a_day:
+            self._refuse(name, "times of day", seen.past_a_day, 1, [])
+        return ColumnType("time", notation=seen.notation(usual.is_duration if usual else None))
 
     def _amounts(self, name: Hashable, contents: Contents, usual: Amounts | None) -> ColumnType:
         seen, bare = contents.amounts, contents.bare or contents
@@ -238,6 +281,15 @@ class _Typist:
             Option("decimal", "."),
         )
 
+    def _refuse_strays(
+        self, name: Hashable, kind: str, contents: Contents, seen: DatesSeen | TimesSeen
+    ) -> None:
+        if n_strays := contents.n_values - seen.cells:
+            traits = Trait.DIGITLESS, Trait.ZERO, Trait.NONZERO
+            others = [contents.examples[trait] for trait in traits if trait in contents.examples]
+            strays = [*seen.strays, *others] or [contents.examples[Trait.WORD]]
+            self._refuse(name, kind, strays[0], n_strays, [cell.text for cell in strays])
+
     def _refuse_words(self, name: Hashable, kind: str, contents: Contents) -> None:
         if contents.words:
             first = contents.examples[Trait.WORD]
@@ -250,25 +302,5 @@ class _Typist:
         raise Ambiguous(
             f"Column {name!r} holds {kind}, but {first.place} has {first.text!r}{others}. "
             "Correct it, or mark it as missing with ",
-            na_option([first.text, *words[:_MOST_NAMED]], self.markers),
+            na_option([first.text, *words[:MOST_STRAYS]], self.markers),
         )
-
-
-def _warn_of_twins(name: Hashable, words: Iterable[str], conventions: Conventions) -> None:
-    """Point out labels that are probably one label typed in two ways."""
-    seen: dict[str, str] = {}
-    for word in sorted(set(map(conventions.text, words))):
-        key = " ".join(unicodedata.normalize("NFKC", word).lower().split()).removesuffix(".")
-        other = seen.setdefault(key, word)
-        if other == word:
-            continue
-        remedy: list[Part]
-        how, remedy = "in case", [Option("ignore_case", True), " makes them one."]
-        if other.lower() != word.lower():
-            how, remedy = "slightly", ["correct the file if they mean the same."]
-        warn(
-            f"Column {name!r} has labels that differ only {how}, such as {other!r} and {word!r}. "
-            "They are kept apart; ",
-            *remedy,
-        )
-        return

@@ -2,21 +2,37 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import math
 import re
-from collections.abc import Hashable, Iterable
+from collections import Counter
+from collections.abc import Container, Hashable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from .amounts import AmountsSeen, without_unit
+from .amounts import AmountsSeen, parts_of_amount
 from .conventions import Conventions
-from .dates import DatesSeen
+from .dates import DatesSeen, shape_of
 from .distinct import BULK, Distinct, plain_numbers
-from .spelling import CODE, EXACT_IN_INT64, MARKS, Cell, Example, number, spell, tidy
+from .spelling import (
+    CODE,
+    EXACT_IN_INT64,
+    MARKS,
+    Cell,
+    Example,
+    Texts,
+    by_pattern,
+    number,
+    spell,
+    tidy,
+)
+from .times import TimesSeen, is_time
+from .versions import dotted_cells
 
 # With more distinct numbers than this, the estimators take a column for a measurement.
 FEW = 20
@@ -28,6 +44,10 @@ _MEASURED, _MEASURED_OFF_SCALE, _SCALE = 5, 3, frozenset(range(11))
 # Words among a measurement are slips if they are this few, or as rare as one in ten cells.
 _FEW_WORDS, _NUMBERS_TO_A_WORD = 2, 9
 _DIGIT = re.compile(r"\d")
+# What no number holds. The letters left out are those of 1e5, Inf and _x000D_.
+_NOT_IN_NUMBERS = re.compile(r"[^\W\d_eEinfIxD]|[:/%$€£]|\d-")
+# If none of a column's first words looks like a date, a time or an amount, it holds labels.
+_TELLING_WORDS = 1000
 
 
 class Trait(Enum):
@@ -73,18 +93,36 @@ def _read(cell: Cell) -> _Reading:
     return _Reading(text, found, tuple(traits), tuple(fractions))
 
 
+def _is_word(cell: Cell, conventions: Conventions) -> bool:
+    """A quick test, which most words pass and nothing else does."""
+    is_text = isinstance(cell, str) and _NOT_IN_NUMBERS.search(cell)
+    return bool(is_text) and not conventions.is_missing(cell)
+
+
+def _may_have_notation(words: Iterable[str]) -> bool:
+    patterns = by_pattern(filter(_DIGIT.search, islice(words, _TELLING_WORDS)))
+    return any(shape_of(text) or is_time(text) or parts_of_amount(text) for text in patterns)
+
+
+def _tracked(counts: Counter[str]) -> Counter[str]:
+    return Counter(dict(islice(counts.items(), _MOST_TRACKED)))
+
+
 @dataclass
 class Contents:
     stored: bool = False  # whether the file declares a type that is neither number nor text
+    is_declared: bool = False  # whether it declares text or categories
     number_cells: int = 0
     word_cells: int = 0
     numbers: set[float] = field(default_factory=set)  # no more than tell that there are many
-    words: set[str] = field(default_factory=set)
+    words: Counter[str] = field(default_factory=Counter)  # the cells that hold each
     examples: dict[Trait, Example] = field(default_factory=dict)  # the first cell with each
     fractions: set[str] = field(default_factory=set)  # the marks with which some cell is one
-    markers: set[str] = field(default_factory=set)  # of missing values, which do occur
+    markers: Counter[str] = field(default_factory=Counter)  # of missing values
+    dotted: Counter[str] = field(default_factory=Counter)  # numbers that may be versions
     # Only of a column that may be converted. `bare` is what it holds with the units taken off.
     dates: DatesSeen = DatesSeen()
+    times: TimesSeen = TimesSeen()
     amounts: AmountsSeen = AmountsSeen()
     bare: Contents | None = None
 
@@ -97,8 +135,10 @@ class Contents:
         ):
             return cls._of_stored_times(column, conventions)
         contents = cls._as_typed(column, conventions)
+        if Trait.POINT in contents.examples:
+            contents.dotted = dotted_cells(column)
         may_convert = conventions.converts(column.name) or column.name in conventions.notations
-        if may_convert and any(map(_DIGIT.search, contents.words)):
+        if may_convert and _may_have_notation(contents.words):
             contents._find_notations(column, conventions)
         return contents
 
@@ -116,7 +156,7 @@ class Contents:
         def add(code: int) -> None:
             reading = _read(column.cells[code])
             if conventions.is_missing(column.cells[code]):
-                contents.markers.add(reading.text)
+                contents.markers[reading.text] += int(counts[code])
                 return
             contents._count(reading, int(counts[code]))
             for trait in reading.traits:
@@ -128,15 +168,21 @@ class Contents:
         if later := column.cells[BULK:]:
             same = contents._more_of_the_same(later, conventions)
             contents.number_cells += int(counts[BULK:][same].sum())
-            for code in (BULK + np.flatnonzero(~same)).tolist():
-                add(code)
+            others = BULK + np.flatnonzero(~same)
+            for code, n_cells in zip(others.tolist(), counts[others].tolist()):
+                if len(contents.words) >= _MOST_TRACKED and _is_word(
+                    column.cells[code], conventions
+                ):
+                    contents.word_cells += n_cells
+                else:
+                    add(code)
         return contents
 
     def _count(self, reading: _Reading, n_cells: int) -> None:
         if reading.number is None:
             self.word_cells += n_cells
             if len(self.words) < _MOST_TRACKED:
-                self.words.add(reading.text)
+                self.words[reading.text] += n_cells
             return
         self.number_cells += n_cells
         self.fractions.update(reading.fractions)
@@ -155,26 +201,32 @@ class Contents:
         return ~np.isnan(plain_numbers(cells, mark, conventions))
 
     def _find_notations(self, column: Distinct, conventions: Conventions) -> None:
-        present = [i for i, cell in enumerate(column.cells) if not conventions.is_missing(cell)]
-        cells = list(map(column.example, column.first_rows()[present].tolist()))
-        self.dates = DatesSeen.of(cells, column.counts()[present])
-        self.amounts = AmountsSeen.of(cells)
+        cells, rows = column.texts(conventions), column.first_rows()
+        counts = column.counts() * np.fromiter(map(bool, cells), bool)
+        texts = Texts(cells, counts, by_pattern(cells), lambda code: column.example(rows[code]))
+        is_duration = any(isinstance(cell, dt.timedelta) for cell in column.cells[:BULK])
+        self.dates = DatesSeen.of(texts)
+        self.times = TimesSeen.of(texts, is_duration)
+        self.amounts = AmountsSeen.of(texts)
         if self.amounts.shapes:
-            self.bare = self._as_typed(column.respelled(without_unit), conventions)
+            self.bare = self._as_typed(column.without_units(), conventions)
 
     def __add__(self, later: Contents) -> Contents:
         # A type is declared only if every chunk that has values declares it.
         filled = [chunk for chunk in (self, later) if chunk.n_values] or [self, later]
         return Contents(
             all(chunk.stored for chunk in filled),
+            self.is_declared or later.is_declared,
             self.number_cells + later.number_cells,
             self.word_cells + later.word_cells,
             self.numbers if len(self.numbers) > FEW else self.numbers | later.numbers,
-            self.words if len(self.words) >= _MOST_TRACKED else self.words | later.words,
+            _tracked(self.words + later.words),
             later.examples | self.examples,
             self.fractions | later.fractions,
-            self.markers | later.markers,
+            self.markers + later.markers,
+            _tracked(self.dotted + later.dotted),
             self.dates + later.dates,
+            self.times + later.times,
             self.amounts + later.amounts,
             (self.bare or self) + (later.bare or later) if self.bare or later.bare else None,
         )
@@ -213,6 +265,11 @@ class Contents:
         return 2 * self.dates.cells > self.n_values
 
     @property
+    def holds_times(self) -> bool:
+        """Whether most cells are times of day or durations."""
+        return 2 * self.times.cells > self.n_values
+
+    @property
     def holds_amounts(self) -> bool:
         """Whether numbers have units or brackets. (1), (2) and (3) alone are labels."""
         if self.bare is None or not self.bare.is_numeric:
@@ -224,8 +281,14 @@ class Contents:
 TableContents = dict[Hashable, Contents]
 
 
-def contents_of(columns: Iterable[Distinct], conventions: Conventions) -> TableContents:
-    return {column.name: Contents.of(column, conventions) for column in columns}
+def contents_of(
+    columns: Iterable[Distinct], conventions: Conventions, declared: Container[Hashable] = ()
+) -> TableContents:
+    """`declared` names the columns that the file itself declares to be text or categories."""
+    table = {column.name: Contents.of(column, conventions) for column in columns}
+    for name, contents in table.items():
+        contents.is_declared = name in declared
+    return table
 
 
 def merged(parts: Iterable[TableContents]) -> TableContents:

@@ -5,17 +5,19 @@ import math
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Integral
 
 from ..._wording import InputError, Option
 from .amounts import Amounts
 from .dates import Dates
 from .spelling import CODE, MARKS, Cell, number, spell, tidy
+from .times import Times
 
 NA_MARKERS = ("?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL")
 # What a spreadsheet shows where a formula failed. Like an empty cell, it is always a gap.
 _FORMULA_ERRORS = ("#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 
-Notation = Amounts | Dates
+Notation = Amounts | Dates | Times
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,11 @@ class Conventions:
     ignore_case: bool = False
     # The file's separator, if it has one. It hints at the decimal mark.
     sep: str | None = None
-    # Whether amounts and dates are read, in all columns but the `unconverted`.
+    # Whether amounts, dates and times are read, in all columns but the `unconverted`.
     convert: bool = False
     unconverted: Collection[Hashable] = ()
     day_first: bool | None = None
-    # Whether a column that could be converted in two ways stays labels, or is an error.
-    keep_ambiguous: bool = False
+    latest_year: int | None = None  # that two digits can stand for
     # From a model's first file: how its columns spelled amounts and dates, and its decimal mark.
     notations: Mapping[Hashable, Notation] = field(default_factory=dict)
     usual_decimal: str | None = None
@@ -41,6 +42,9 @@ class Conventions:
         for name, value in ("convert", self.convert), ("day_first", self.day_first):
             if value not in (None, True, False):
                 raise InputError(Option(name), f" must be True or False, not {value!r}.")
+        year = self.latest_year
+        if year is not None and not (isinstance(year, Integral) and 100 <= year <= dt.MAXYEAR):
+            raise InputError(Option("latest_year"), f" is a year such as 2030, not {year!r}.")
 
     def converts(self, name: Hashable) -> bool:
         return self.convert and name not in self.unconverted
@@ -61,6 +65,11 @@ class Conventions:
                 found = number(cell, ",")  # -999,0
             return found in self.marker_numbers
         return isinstance(cell, float) and math.isinf(cell) and spell(cell) in self.markers
+
+    @property
+    def has_default_markers(self) -> bool:
+        """Then a marker may be a label in some columns, which one that the user names never is."""
+        return tuple(self.na) == NA_MARKERS
 
     @cached_property
     def has_usual_markers(self) -> bool:

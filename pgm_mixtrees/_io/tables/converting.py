@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from ..._wording import warn
-from .amounts import Amounts, without_unit
+from .amounts import Amounts
 from .column_types import ColumnType
 from .conventions import Conventions
 from .dates import Dates
 from .distinct import Array, Distinct, plain_numbers
+from .labels import are_one_label, folded
 from .spelling import Cell, is_number, number, spell, tidy
+from .times import Times
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _TEXT = pd.Series([""]).dtype  # which depends on the version of pandas
@@ -35,14 +37,17 @@ def convert(
 
 def _converted(column: Distinct, column_type: ColumnType, conventions: Conventions) -> Array:
     def text(cell: Cell) -> str | None:
+        if spellings and (label := spellings.get(tidy(spell(cell)))):
+            return label
         return None if conventions.is_missing(cell) else conventions.text(cell)
 
+    spellings = column_type.spellings
     kind, notation = column_type.kind, column_type.notation
     if isinstance(notation, Amounts):
-        column = column.respelled(without_unit)
-    if isinstance(notation, Dates):
+        column = column.without_units()
+    elif notation:
         moments = _moments(column, notation, conventions)
-        if kind == "date":
+        if kind != "labels":
             return moments
         column = Distinct.of(column.name, moments, column.places)
 
@@ -65,12 +70,11 @@ def _converted(column: Distinct, column_type: ColumnType, conventions: Conventio
     return pd.Categorical.from_codes(codes, merged, ordered=column.array.ordered)
 
 
-def _moments(column: Distinct, notation: Dates, conventions: Conventions) -> Array:
+def _moments(column: Distinct, notation: Dates | Times, conventions: Conventions) -> Array:
     if isinstance(column.array, pd.arrays.DatetimeArray) and conventions.has_usual_markers:
         stored = column.array.as_unit("us")
         return stored.tz_convert("UTC") if stored.tz else stored
-    texts = ["" if conventions.is_missing(cell) else tidy(spell(cell)) for cell in column.cells]
-    return notation.read([*texts, ""]).take(column.codes)
+    return notation.read([*column.texts(conventions), ""]).take(column.codes)
 
 
 def _numbers(column: Distinct, column_type: ColumnType, conventions: Conventions) -> Array:
@@ -99,7 +103,10 @@ def _matched(
     labels, decimal = column_type.labels, column_type.decimal
     exact = {tidy(label): label for label in labels if isinstance(label, str)}
     exact.update({label: label for label in labels if isinstance(label, str)})
-    folded = {conventions.text(label): label for label in exact.values()}
+    by_text = {conventions.text(label): label for label in exact.values()}
+    by_letters: dict[str, list[str]] = {}
+    for text in by_text:
+        by_letters.setdefault(folded(text), []).append(text)
     by_meaning: dict[Hashable, list[Hashable]] = {}
     for label in labels:
         by_meaning.setdefault(_meaning(label, "."), []).append(label)
@@ -114,11 +121,12 @@ def _matched(
         if typed in exact:
             return exact[typed]
         if conventions.is_missing(value):
-            return None
-        # The writer puts a quote before a label that looks like a formula.
-        for spelling in (text, re.sub(r"^'(?=[-+=@])", "", text)):
-            if spelling in folded:
-                return folded[spelling]
+            return column_type.spellings.get(typed)
+        if text in by_text:
+            return by_text[text]
+        for other in by_letters.get(folded(text), ()):
+            if are_one_label([text, other]):
+                return by_text[other]
         kind, meaning = _meaning(value, decimal)
         matches = by_meaning.get((kind, meaning), [])
         if len(matches) != 1:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import datetime as dt
 import re
-from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
-from ..._wording import Advice, Option, warn
-from .spelling import Ambiguous, Example, first_of
+from ..._wording import Advice, Option
+from .centuries import in_century, latest_year_of, years_of
+from .spelling import Ambiguous, Example, Texts, by_pattern, first_of
 
 # In a shape, these stand for the two numbers that are day and month in one order or the other.
 _FIRST, _SECOND = "%1", "%2"
@@ -33,20 +33,16 @@ _PATTERNS = [
         rf"{_MONTH} (?P<d>\d\d?),? (?P<Y>\d{{4}})",
     )
 ]
-_MASK = str.maketrans("123456789", "0" * 9)
+# Before version 3, pandas parses only the years from 1678 to 2261.
+_FAR_YEAR = re.compile(r"(?<!\d)(?!1[7-9]|2[01])\d{4}")
+_PARSES_ANY_YEAR = int(pd.__version__.partition(".")[0]) >= 3
 DAY_FIRST = Option("day_first", True)
 MONTH_FIRST = Advice("day_first=False", "--month-first")
 _MICROSECOND_PLACES = 6
-_MOST_STRAYS = 5  # that are kept, to name in a message
 
 
-def _shape(text: str) -> str | None:
-    """The `strftime` format of a cell. As there, %-d is a day with no leading zero."""
-    return _shape_of_masked(text.translate(_MASK))
-
-
-@lru_cache(maxsize=1024)  # with the digits masked, a column has only a few different cells
-def _shape_of_masked(text: str) -> str | None:
+def shape_of(text: str) -> str | None:
+    """The `strftime` format of a cell's pattern. As there, %-d is a day with no leading zero."""
     found = next(filter(None, (pattern.fullmatch(text) for pattern in _PATTERNS)), None)
     if not found:
         return None
@@ -71,20 +67,21 @@ def _ordered(shape: str, day_first: bool | None) -> str:
     return re.sub("(%-?)([12])", lambda found: found[1] + letters[found[2]], shape)
 
 
-def _parsed(
-    texts: Sequence[str], shapes: Sequence[str | None], day_first: bool | None
-) -> np.ndarray:
-    """The moment in each text, in UTC if it names a zone, or NaT."""
-    positions = defaultdict(list)
-    for position, shape in enumerate(shapes):
-        if shape:
-            positions[_padded(shape)].append(position)
-    moments = np.full(len(texts), "NaT", "datetime64[us]")
-    for shape, where in positions.items():
-        form = _ordered(shape, day_first)
-        found = pd.to_datetime([texts[i] for i in where], format=form, errors="coerce", utc=True)
-        moments[where] = found.tz_localize(None).as_unit("us")
+def moments_in(texts: list[str], form: str) -> np.ndarray:
+    """The moment in each text of one `strptime` format, in UTC if it names a zone; or NaT."""
+    found = pd.to_datetime(texts, format=form, errors="coerce", utc=True, cache=False)
+    moments = found.tz_localize(None).as_unit("us").to_numpy(copy=True)
+    for i in () if _PARSES_ANY_YEAR else np.flatnonzero(np.isnat(moments)).tolist():
+        if _FAR_YEAR.search(texts[i]):
+            with suppress(ValueError):
+                moment = dt.datetime.strptime(texts[i], form)
+                offset = np.timedelta64(moment.utcoffset() or dt.timedelta())
+                moments[i] = np.datetime64(moment.replace(tzinfo=None)) - offset
     return moments
+
+
+def _by_shape(patterns: dict[str, list[int]]) -> list[tuple[str, list[int]]]:
+    return [(shape, where) for text, where in patterns.items() if (shape := shape_of(text))]
 
 
 @dataclass(frozen=True)
@@ -95,10 +92,15 @@ class Dates:
     day_first: bool | None = None
     zone: str = ""  # as typed: Z or +01:00
     places: int = _MICROSECOND_PLACES  # of a second
+    latest_year: int = 2068  # that two digits can stand for
 
     def read(self, texts: Sequence[str]) -> pd.arrays.DatetimeArray:
-        moments = pd.array(_parsed(texts, list(map(_shape, texts)), self.day_first))
-        return moments.tz_localize("UTC") if self.zone else moments
+        moments = np.full(len(texts), "NaT", "datetime64[us]")
+        for shape, where in _by_shape(by_pattern(texts)):
+            form = _ordered(_padded(shape), self.day_first)
+            found = moments_in([texts[i] for i in where], form)
+            moments[where] = in_century(found, self.latest_year) if "%y" in form else found
+        return pd.array(moments).tz_localize("UTC" if self.zone else None)
 
     def write(self, value: dt.date | np.datetime64) -> str:
         moment = pd.Timestamp(value)
@@ -126,30 +128,41 @@ class DatesSeen:
     # Under True a date that can only be day first, and under False one that cannot.
     orders: dict[bool, Example] = field(default_factory=dict)
     strays: tuple[Example, ...] = ()
+    short_years: frozenset[int] = frozenset()  # those typed with two digits
 
     @classmethod
-    def of(cls, cells: Sequence[Example], counts: np.ndarray) -> DatesSeen:
-        texts = [cell.text for cell in cells]
-        shapes = list(map(_shape, texts))
-        fits = {order: ~np.isnat(_parsed(texts, shapes, order)) for order in (True, False)}
+    def of(cls, texts: Texts) -> DatesSeen:
+        fits = {order: np.zeros(len(texts.texts), bool) for order in (True, False)}
+        shapes: dict[str, Example] = {}
+        short_years: set[int] = set()
+        for shape, where in _by_shape(texts.patterns):
+            cells = [texts.texts[i] for i in where]
+            forms = {order: _ordered(_padded(shape), order) for order in fits}
+            parsed = {form: moments_in(cells, form) for form in set(forms.values())}
+            for order, form in forms.items():
+                fits[order][where] = is_read = ~np.isnat(parsed[form])
+                if "%y" in form:
+                    short_years.update((np.unique(years_of(parsed[form][is_read])) % 100).tolist())
+            for cell in texts.examples(
+                np.compress(fits[True][where] | fits[False][where], where), 1
+            ):
+                shapes.setdefault(shape, cell)
         is_date = fits[True] | fits[False]
-        examples: dict[str, Example] = {}
-        for i in np.flatnonzero(is_date).tolist():
-            examples.setdefault(shapes[i] or "", cells[i])
         orders = {
-            order: cells[i]
+            order: cell
             for order in fits
-            for i in np.flatnonzero(is_date & ~fits[not order])[:1]
+            for cell in texts.examples(np.flatnonzero(is_date & ~fits[not order]), 1)
         }
-        strays = tuple(cells[i] for i in np.flatnonzero(~is_date)[:_MOST_STRAYS])
-        return cls(int(counts[is_date].sum()), examples, orders, strays)
+        strays = texts.examples(np.flatnonzero(~is_date))
+        return cls(int(texts.counts[is_date].sum()), shapes, orders, strays, frozenset(short_years))
 
     def __add__(self, later: DatesSeen) -> DatesSeen:
         return DatesSeen(
             self.cells + later.cells,
             first_of(self.shapes, later.shapes),
             first_of(self.orders, later.orders),
-            (self.strays + later.strays)[:_MOST_STRAYS],
+            self.strays or later.strays,
+            self.short_years | later.short_years,
         )
 
     def _example(self, part: str, present: bool = True) -> Example | None:
@@ -184,19 +197,15 @@ class DatesSeen:
             )
         return next(iter(self.orders)) if given is None else given
 
-    def notation(self, name: Hashable, day_first: bool | None) -> Dates:
+    def notation(self, name: Hashable, day_first: bool | None, latest_year: int | None) -> Dates:
         day_first = self._order(name, day_first)
         zoned, local = self._example("%z"), self._example("%z", present=False)
         if zoned and local:
             raise Ambiguous(
                 f"Column {name!r} has a time zone in {zoned} but none in {local}. Correct the cells"
             )
-        if short := self._example("%y"):
-            (moment,) = Dates(day_first=day_first).read([short.text])
-            warn(
-                f"Column {name!r} has years of two digits, so {short} is read as {moment.date()}. "
-                "They are taken to lie from 1969 to 2068; write them in full if they do not."
-            )
+        if latest_year is None and (short := self._example("%y")):
+            latest_year = latest_year_of(name, self.short_years, short)
         # The fullest shape loses nothing. Only May is spelled alike in short and in full.
         shape = max(self.shapes, key=lambda shape: (shape.count("%"), "%B" in shape))
         text = self.shapes[shape].text
@@ -204,4 +213,6 @@ class DatesSeen:
             shape = shape.replace(f"%{letter}", f"%-{letter}")
         zone = re.findall(r"Z$|[-+]\d\d:?\d\d$", text)[0] if zoned else ""
         places = max(map(len, re.findall(r":\d\d\.(\d+)", text)), default=_MICROSECOND_PLACES)
-        return Dates(_ordered(shape, day_first), day_first, zone, places)
+        return Dates(
+            _ordered(shape, day_first), day_first, zone, places, latest_year or Dates.latest_year
+        )

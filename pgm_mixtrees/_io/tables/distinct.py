@@ -11,13 +11,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.extensions import ExtensionArray
 
+from .amounts import without_units
 from .conventions import Conventions
-from .spelling import EXACT_IN_FLOAT, PLAIN, PLAIN_WHOLE, Cell, Example, spell, tidy
+from .spelling import EXACT_IN_FLOAT, PLAIN_WHOLE, Cell, Example, spell, tidy
 
 Array: TypeAlias = np.ndarray | ExtensionArray
 
 # Past this many distinct cells, it is quicker to read plain numbers all at once.
 BULK = 40
+_GROUPING = {".": ",", ",": "."}  # of thousands, with each decimal mark
+_PLAIN_OR_GROUPED = {"": f"^{PLAIN_WHOLE}$"} | {
+    mark: rf"^(?:{PLAIN_WHOLE}|-?[1-9]\d{{0,2}}(?:[{other}]\d{{3}}){{1,4}})(?:[{mark}]\d+)?$"
+    for mark, other in _GROUPING.items()
+}
 
 
 class Distinct(NamedTuple):
@@ -56,8 +62,16 @@ class Distinct(NamedTuple):
         place = f"{self.places.name or 'row'} {self.places[row]}"
         return Example(place, tidy(spell(self.cells[self.codes[row]])))
 
-    def respelled(self, function: Callable[[Cell], Cell]) -> Distinct:
-        return self._replace(cells=list(map(function, self.cells)))
+    def without_units(self) -> Distinct:
+        return self._replace(cells=without_units(self.cells))
+
+    def texts(self, conventions: Conventions) -> list[str]:
+        """Each cell as text, which is empty if the cell is missing."""
+        texts = [tidy(spell(cell)) for cell in self.cells]
+        if not conventions.has_usual_markers:
+            return ["" if conventions.is_missing(c) else text for c, text in zip(self.cells, texts)]
+        markers = conventions.markers
+        return ["" if text in markers else text for text in texts]
 
     def mapped(self, function: Callable[[Any], object]) -> np.ndarray:
         """`function` of every row's cell, and None where there is none."""
@@ -71,6 +85,11 @@ def columns_of(frame: pd.DataFrame) -> Iterator[Distinct]:
     return (Distinct.of_series(column) for _, column in frame.items())
 
 
+def widened(singles: np.ndarray) -> np.ndarray:
+    """Floats of 32 bits as the numbers that were typed: 5.1, and not 5.099999904632568."""
+    return pa.array(singles).cast(pa.string()).cast(pa.float64()).to_numpy()
+
+
 def plain_numbers(cells: list[Cell], mark: str, conventions: Conventions) -> np.ndarray:
     """`number` of many plainly written cells at once. NaN leaves a cell to be read by itself.
 
@@ -79,14 +98,15 @@ def plain_numbers(cells: list[Cell], mark: str, conventions: Conventions) -> np.
     kinds = set(map(type, cells)) if len(cells) > BULK else set()
     if kinds == {str}:
         texts = pa.array(cells, pa.string())
-        plain = pc.match_substring_regex(texts, f"^{PLAIN[mark].pattern if mark else PLAIN_WHOLE}$")
+        plain = pc.match_substring_regex(texts, _PLAIN_OR_GROUPED[mark])
         plain = pc.and_not(plain, pc.is_in(texts, pa.array(conventions.markers, pa.string())))
-        digits = pc.replace_substring(pc.if_else(plain, texts, "nan"), ",", ".")
+        digits = pc.replace_substring(pc.if_else(plain, texts, "nan"), _GROUPING[mark or "."], "")
+        digits = pc.replace_substring(digits, ",", ".") if mark == "," else digits
         found = digits.cast(pa.float64()).to_numpy()
     elif kinds in ({int}, {np.float64}):
         found = np.array(cells, np.float64)
     elif kinds == {np.float32}:
-        found = pa.array(np.array(cells)).cast(pa.string()).cast(pa.float64()).to_numpy()
+        found = widened(np.array(cells))
     else:
         return np.full(len(cells), np.nan)
     marked = np.isin(found, np.array([*conventions.marker_numbers], np.float64))

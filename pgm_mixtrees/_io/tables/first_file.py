@@ -9,8 +9,9 @@ from typing import Any
 from .amounts import Amounts
 from .conventions import Notation
 from .dates import Dates
+from .times import Times
 
-_NOTATIONS = {"amounts": Amounts, "dates": Dates}
+_NOTATIONS = {"amounts": Amounts, "dates": Dates, "times": Times}
 
 
 @dataclass(frozen=True)

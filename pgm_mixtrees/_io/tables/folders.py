@@ -1,6 +1,7 @@
 """Many table files, or a large one, as one Dask DataFrame that is read by the usual rules."""
 
 import itertools
+import re
 import tempfile
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager
@@ -26,11 +27,13 @@ from .header import SAMPLE, Layout, table_of
 from .profiles import Profiles, joined, profiles_of
 from .reading import read_cells, text_columns
 from .statistical import STATISTICAL
+from .totals import TOTAL
 from .workbooks import WORKBOOK
 
 PIECE_BYTES = 2**23  # of text
 PIECE_CELLS = 2**23  # of Parquet, unless one row group has more
 _HEAD_LINES = 10 * SAMPLE  # in the first piece, since some of them may be blank
+_TAIL_BYTES = 2**16  # in which the last row is looked for
 _MOST_DOUBTS = 5  # that are shown; files of one source have the same
 
 Source = TypeVar("Source")
@@ -83,6 +86,15 @@ def _spans_of_text(path: Path) -> Iterator[tuple[range, int]]:
             block = file.read(PIECE_BYTES) + file.readline()
 
 
+def _may_end_in_totals(path: Path) -> bool:
+    with open(path, "rb") as file:
+        file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+        lines = file.read().decode(errors="replace").splitlines()
+    cells = (re.split(r'[,;\t|"]', line) for line in reversed(lines))
+    first = next((cell.strip() for row in cells for cell in row if cell.strip()), "")
+    return bool(TOTAL.fullmatch(first))
+
+
 def _pieces(whole: Piece) -> list[Piece]:
     path, suffix = whole.path, whole.path.suffix.lower()
     if suffix in PARQUET:
@@ -92,8 +104,10 @@ def _pieces(whole: Piece) -> list[Piece]:
         return [replace(whole, span=range(groups)[i : i + step]) for i in range(0, groups, step)]
     # A compressed file cannot be entered in the middle, and UTF-16 has no byte that ends a line.
     whole_only = suffix in (".gz", *WORKBOOK, *STATISTICAL)
-    whole_only |= "\n".encode(whole.layout.encoding) != b"\n"
+    whole_only |= "\n".encode(whole.layout.encoding or "utf-8") != b"\n"
     if whole_only or whole.layout.footer_rows or path.stat().st_size <= PIECE_BYTES:
+        return [whole]
+    if _may_end_in_totals(path):  # which only the sums of the whole file can tell
         return [whole]
     first, *others = (replace(whole, span=s, above=n) for s, n in _spans_of_text(path))
     top = first.read().only(())
@@ -114,7 +128,7 @@ def _look(conventions: Conventions, drop: Collection[Hashable], piece: Piece) ->
     except NoRowsError:
         return None
     kept = cells.frame.drop(columns=list(drop), errors="ignore")
-    contents = contents_of(columns_of(kept), replace(conventions, sep=cells.sep))
+    contents = contents_of(columns_of(kept), replace(conventions, sep=cells.sep), cells.text)
     empty = replace(cells, frame=cells.frame.iloc[:0].copy())
     return _Found(empty, len(cells.frame), contents) if len(cells.frame) else None
 
@@ -191,10 +205,9 @@ def open_folder(
     for doubt in [doubt for part in found for doubt in part.cells.doubts][:_MOST_DOUBTS]:
         warn(*doubt)
     known = text_columns(list(first.frame), text)
-    declared_text = {name for part in found for name in part.cells.text}
     conventions = replace(conventions, sep=first.sep)
     contents = merged(part.contents for part in found)
-    findings = Findings.of(contents, conventions, known, declared_text)
+    findings = Findings.of(contents, conventions, known)
     reader = _Reader(findings.types, conventions, prepare)
     n_rows = sum(part.n_rows for part in found)
 

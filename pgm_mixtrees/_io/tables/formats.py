@@ -25,8 +25,9 @@ PARQUET = (".parquet", ".pq")
 _SEPARATORS = (",", ";", "\t", "|")
 
 
-def text_lines(path: Path, encoding: str, span: range | None = None) -> list[str]:
+def text_lines(path: Path, encoding: str | None, span: range | None = None) -> list[str]:
     """The lines of a text file, or of a span of its bytes."""
+    encoding = encoding or "utf-8"
     way_out = "Name its ", Option("encoding"), ", such as cp1252 (Western Windows) or utf-16."
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else open(path, "rb") as file:
@@ -157,5 +158,6 @@ def declared_cells(path: Path, frame: pd.DataFrame, keep_empty: bool, first: int
             )
     if not keep_empty and all(column.hasnans for _, column in frame.items()):
         frame = frame.dropna(how="all")
-    text = [name for name in frame if pd.api.types.infer_dtype(frame[name]) == "string"]
-    return RawTable(frame, text=tuple(text))
+    kinds = {name: pd.api.types.infer_dtype(column) for name, column in frame.items()}
+    text = frozenset(name for name, kind in kinds.items() if kind in ("string", "categorical"))
+    return RawTable(frame, text=text)

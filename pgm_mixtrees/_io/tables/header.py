@@ -14,8 +14,8 @@ import pandas as pd
 from ..._wording import InputError, Option, Part, counted
 from .cells import NoRowsError, RawTable, Row, footer_advice
 from .spelling import Cell, number, spell, tidy
+from .totals import TOTAL, ends_in_totals
 
-_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 # The separator and the header are judged on this many rows.
 SAMPLE = 100
 _SAMPLE_COLUMNS = 200
@@ -32,7 +32,7 @@ class Layout:
     """Where the table lies in a file."""
 
     sep: str | None = None
-    encoding: str = "utf-8"
+    encoding: str | None = None
     sheet: str | None = None
     skip: int | None = None
     header_rows: int = 1
@@ -98,9 +98,14 @@ def table_of(
         names = {0: "Unnamed: 0", **names}
     columns = column_names(path, list(names.values()), top.advice)
     frame = pd.DataFrame(grid[:, list(names)], index=index, columns=columns, dtype=object)
+    if len(frame) > 1 and ends_in_totals(frame.to_numpy()):
+        notice = f"{path}, {unit} {index[-1]} holds the totals of the rows above, and is left out."
+        top.doubts.append([notice])
+        frame, notes = frame.iloc[:-1], []
     doubts = *top.doubts, *_extra_rows(path, frame, notes, layout.footer_rows)
     footer_rows = len(notes) + layout.footer_rows if notes else 0
-    return RawTable(frame, sep, top.title_lines, (top.line, top.names), (), doubts, footer_rows)
+    header = top.line, top.names
+    return RawTable(frame, sep, top.title_lines, header, doubts=doubts, footer_rows=footer_rows)
 
 
 class _Top(NamedTuple):
@@ -293,8 +298,8 @@ def _extra_rows(
         if not isinstance(cell, str) or cell in grid[:first, position]:
             return
         set_off = first and lines[first] > lines[first - 1] + 1
-        if _TOTAL.fullmatch(tidy(cell)):
-            what = "a row of totals"
+        if TOTAL.fullmatch(tidy(cell)):
+            what = "a row of totals, though it does not hold the sums"
         elif notes and (set_off or re.search(r":|\S \S+ \S|^\*", cell)):
             what = "a note"
         else:

@@ -32,7 +32,7 @@ def read_table(
     *,
     sep: str | None = None,
     decimal: str | None = None,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
     na: str | Iterable[str] | None = None,
     ignore_case: bool = False,
     text: str | Iterable[str] = (),
@@ -40,8 +40,9 @@ def read_table(
     skip: int | None = None,
     header_rows: int = 1,
     footer_rows: int = 0,
-    convert: bool = False,
+    convert: bool = True,
     day_first: bool | None = None,
+    latest_year: int | None = None,
 ) -> pd.DataFrame:
     """Read a CSV, Excel, Parquet, SPSS, Stata, SAS or ARFF file, as the command line does.
 
@@ -55,15 +56,18 @@ def read_table(
         splits the rows evenly.
     decimal : {".", ","}, optional
         The decimal mark. By default, the one that the numbers show.
-    encoding : str, default "utf-8"
-        The encoding of a text file. It is never guessed.
+    encoding : str, optional
+        By default, what an SPSS, Stata or SAS file declares, and UTF-8 for text. It is never
+        guessed.
     na : str or list of str, optional
         The cells that mean "missing", in place of ``?``, ``NA``, ``N/A``, ``n/a``, ``#N/A``,
-        ``NaN``, ``nan``, ``null`` and ``NULL``. An empty cell is always missing.
+        ``NaN``, ``nan``, ``null`` and ``NULL``. An empty cell is always missing. By default,
+        ``NA`` is a label among codes such as ``ZA``, and where the file declares text.
     ignore_case : bool, default False
-        Put all labels in lower case, so that ``Yes`` and ``YES`` are one.
+        Put all labels in lower case, so that even codes such as ``Aa`` and ``aa`` are one. By
+        default only words are, such as ``Yes`` and ``YES``, in their commonest spelling.
     text : str or list of str, optional
-        Columns to keep as labels even if they look like numbers.
+        Columns to keep as labels, spelled as they are, even if they look like numbers or dates.
     sheet : str, optional
         The name of a workbook's sheet. It is needed if several sheets hold a table.
     skip : int, optional
@@ -73,19 +77,23 @@ def read_table(
         the columns are named ``column_1``, ``column_2`` and so on.
     footer_rows : int, default 0
         The rows of notes or totals to leave out at the end. Empty ones do not count.
-    convert : bool, default False
-        Read amounts (``$1,037.50``) and percentages (``12%`` is 12) as numbers, and dates as
-        timestamps.
+    convert : bool, default True
+        Read amounts (``$1,037.50``) and percentages (``12%`` is 12) as numbers, dates as
+        timestamps, ``12:30`` as a time of day and ``25:00:00`` as a duration.
     day_first : bool, optional
-        With `convert`, whether ``01/02/2024`` is in February. By default, as a day past the
-        12th in the same column shows.
+        Whether ``01/02/2024`` is in February. By default, as a day past the 12th in the same
+        column shows.
+    latest_year : int, optional
+        The latest year that two digits can stand for. By default, each column's years lie as
+        close together as they can, and at most ten years ahead.
 
     Returns
     -------
     pandas.DataFrame
-        Whole numbers as ``Int64``, fractions as ``float64``, and all else as text, trimmed.
-        Booleans, timestamps and categories that a file declares keep their types, and value
-        labels are ordered categories. Empty rows are dropped.
+        Whole numbers as ``Int64``, fractions as ``float64``, times of day as `datetime.time`, and
+        labels as text, trimmed. Booleans, timestamps and categories that a file declares keep
+        their types. Value labels are categories, ordered unless they are declared nominal. Empty
+        rows and a last row of totals are dropped.
 
     Raises
     ------
@@ -97,7 +105,9 @@ def read_table(
     for doubt in cells.doubts:
         warn(*doubt)
     markers = NA_MARKERS if na is None else _several(na)
-    conventions = Conventions(decimal, markers, ignore_case, convert=convert, day_first=day_first)
+    conventions = Conventions(
+        decimal, markers, ignore_case, convert=convert, day_first=day_first, latest_year=latest_year
+    )
     return cells.typed(conventions, text_columns(list(cells.frame), text)).reset_index(drop=True)
 
 

@@ -4,6 +4,8 @@ import datetime as dt
 import math
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import NamedTuple, TypeVar
 
@@ -34,6 +36,10 @@ PLAIN = {mark: re.compile(rf"{PLAIN_WHOLE}([{mark}][0-9]+)?") for mark in MARKS}
 CODE = re.compile(r"[-+]?0\d")
 _PADDING = re.compile(r"^[\s\u200b\ufeff]+|(?<![\s\u200b\ufeff])[\s\u200b\ufeff]+$")
 _NUMBERS = (int, float, Decimal, np.integer, np.floating)
+# How text starts that a spreadsheet would run. In CSV, a quote in front keeps it text.
+FORMULA = re.compile(r"\s*(?:[=@]|[-+]\s*\S)")
+_MASK = bytes.maketrans(b"0123456789", b"1" * 10)
+MOST_STRAYS = 5  # that are named in a message
 EXACT_IN_FLOAT = 2**53  # whole numbers below it
 EXACT_IN_INT64 = 2**63
 
@@ -52,17 +58,40 @@ class Example(NamedTuple):
         return f"{self.text!r} ({self.place})"
 
 
+class Texts(NamedTuple):
+    """The different cells of a column, as text. A missing one is empty and counts no rows."""
+
+    texts: list[str]
+    counts: np.ndarray
+    patterns: dict[str, list[int]]  # see `by_pattern`
+    example: Callable[[int], Example]
+
+    def examples(self, positions: np.ndarray, most: int = MOST_STRAYS) -> tuple[Example, ...]:
+        """The first of the cells at these positions that are not missing."""
+        return tuple(map(self.example, positions[self.counts[positions] > 0][:most].tolist()))
+
+
+def by_pattern(texts: Iterable[str]) -> dict[str, list[int]]:
+    """The positions of texts, under their pattern: the text with 1 for every digit.
+
+    A column of dates or amounts has only a few patterns, so each is examined just once.
+    """
+    positions = defaultdict(list)
+    for position, text in enumerate(texts):
+        positions[text.encode(errors="replace").translate(_MASK)].append(position)
+    return {pattern.decode(): where for pattern, where in positions.items()}
+
+
 def first_of(earlier: dict[Key, Value], later: dict[Key, Value]) -> dict[Key, Value]:
     """The entries of both, in order, with the earlier value of a key that they share."""
     return earlier | later | earlier
 
 
 def tidy(text: str) -> str:
-    """Text without padding, and with each accent in one spelling."""
+    """Text without padding or the quote before a formula, and with each accent in one spelling."""
     text = text.replace("_x000D_", "\r")  # Excel's escape, which other programs pass on
-    if text.isascii():
-        return text.strip()
-    return unicodedata.normalize("NFC", _PADDING.sub("", text))
+    text = text.strip() if text.isascii() else unicodedata.normalize("NFC", _PADDING.sub("", text))
+    return text[1:].lstrip() if text[:1] == "'" and FORMULA.match(text, 1) else text
 
 
 def spell(value: Cell, decimal: str = ".") -> str:
@@ -77,6 +106,10 @@ def spell(value: Cell, decimal: str = ".") -> str:
         return str(value).removesuffix(".0").replace(".", decimal)
     if isinstance(value, dt.datetime):
         return str(value).removesuffix(" 00:00:00")
+    if isinstance(value, dt.timedelta):
+        hours, rest = divmod(abs(value), dt.timedelta(hours=1))
+        clock = (dt.datetime.min + dt.timedelta(0, rest.seconds, rest.microseconds)).time()
+        return f"{'-' * (value.days < 0)}{hours:02}{str(clock)[2:]}"
     return str(value)
 
 

@@ -20,13 +20,16 @@ from ..._wording import Option, warn
 from ..atomic import replacing
 from .amounts import parts_of_amount
 from .distinct import Distinct, columns_of
-from .spelling import EXACT_IN_FLOAT, Cell, number, spell
+from .spelling import EXACT_IN_FLOAT, FORMULA, Cell, number, spell
+from .times import is_time
 
 _FORMATS = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz", ".gz", ".xlsx", ".parquet")
 TYPED_FORMATS = (".xlsx", ".parquet")
-_FORMULA = re.compile(r"\s*(?:[=@]|[-+]\s*\S)")
 _TERMINAL_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# A workbook spells a character as _x0041_, so text that looks like that needs an escape itself.
+_NEEDS_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)|\r")
+_FIRST_SHEET_DAY = 1900, 3  # earlier ones are absent, or differ between programs
 _MIXED = ("mixed", "mixed-integer")
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH, _SHEET_DIGITS = 1_048_576, 16_384, 32_767, 15
 _SHOWN_LENGTH = 40  # of a cell in a message
@@ -83,7 +86,7 @@ def write_table(
 
 def _is_formula(text: str) -> bool:
     digits = text.strip().removesuffix("%")
-    if not _FORMULA.match(text) or parts_of_amount(text):
+    if not FORMULA.match(text) or parts_of_amount(text) or is_time(text):
         return False
     return all(number(digits, mark) is None for mark in ".,")
 
@@ -158,7 +161,7 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
         )
     header = [_sheet_value(spell(name), name) for name in frame.columns]
     columns = [
-        [_sheet_value(value, name) for value in column.tolist()] for name, column in frame.items()
+        [_sheet_value(value, name) for value in column.array] for name, column in frame.items()
     ]
     book = Workbook(write_only=True)
     sheet = book.create_sheet("Sheet1")
@@ -166,7 +169,7 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
     def cell(value: Cell) -> Cell:
         if not isinstance(value, str):
             return value
-        text = WriteOnlyCell(sheet, value)
+        text = WriteOnlyCell(sheet, _NEEDS_ESCAPE.sub(lambda m: f"_x{ord(m[0]):04X}_", value))
         # Left to itself, openpyxl stores =1+1 as a formula and #REF! as an error.
         text.data_type = "s"
         if _is_formula(value):
@@ -179,18 +182,27 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
     book.save(path)
 
 
+def _fits_sheet(value: dt.date | dt.time | dt.timedelta) -> bool:
+    """A sheet has no time zone, no negative time, and nothing finer than a millisecond."""
+    if isinstance(value, dt.timedelta):
+        return value.days >= 0 and not value.microseconds % 1000
+    if isinstance(value, dt.date) and (value.year, value.month) < _FIRST_SHEET_DAY:
+        return False
+    return not getattr(value, "tzinfo", None) and not getattr(value, "microsecond", 0) % 1000
+
+
 def _sheet_value(value: Cell, column: Hashable) -> Cell:
     """The value itself if a sheet holds it exactly, or else its text."""
+    value = float(str(value)) if isinstance(value, np.float32) else value  # 5.1, not 5.0999999
     value = value.item() if isinstance(value, (np.number, np.bool_)) else value
     text = spell(value)
     if not text:
         return None
-    # A spreadsheet has no infinity or time zone.
     if isinstance(value, int) and abs(value) < 10**_SHEET_DIGITS:
         return value
     if isinstance(value, (float, Decimal)) and math.isfinite(value):
         return value
-    if isinstance(value, (dt.date, dt.time, dt.timedelta)) and not getattr(value, "tzinfo", None):
+    if isinstance(value, (dt.date, dt.time, dt.timedelta)) and _fits_sheet(value):
         return value
     if len(text) > _CELL_LENGTH:
         problem = f"a cell of {len(text):,} characters, where the limit is {_CELL_LENGTH:,}"
