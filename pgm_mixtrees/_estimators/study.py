@@ -9,7 +9,9 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from sklearn.base import clone
 
+from .._data.columns import Factorized, objects
 from .._data.inputs import FrameTable, Table, TableWithTarget
+from .._fitted.checking import Check, can_check, check_fit
 from .._fitted.distribution import blocks_of
 from .._fitted.record import Fitted, Form
 from .._fitted.unusual import Batch, by_batch
@@ -170,10 +172,22 @@ def _for_edges(sample: Sample) -> Sample:
     return replace(sample, model=copy(sample.model).set_params(max_iter=1, n_ensemble=1))
 
 
+def _check(sample: Sample) -> Check | None:
+    fitted, table = sample.fitted, sample.data.table
+    if not can_check(fitted):
+        return None
+    if fitted.classes and sample.classes is not None:
+        classes = Factorized(objects(fitted.classes.column.labels), sample.classes)
+        table = TableWithTarget(table, fitted.class_name, classes)
+    return check_fit(fitted.joint, table, sample.data.weights, "ignore")
+
+
 def study_of(sample: Sample, n_resamples: int | None, seed: int, verbose: Any) -> Study:
     resamples = resample(_for_edges(sample), n_resamples or _resamples_for(sample), seed, verbose)
     rows, classes = sample.rows, sample.fitted.classes
     if rows and classes:
         rows = class_last(rows, len(classes.labels))
     held_out = held_out_fit(sample, seed, verbose)
-    return Study(sample.census, rows, held_out, resamples._shown_edges, resamples._refits)
+    return Study(
+        sample.census, rows, held_out, resamples._shown_edges, resamples._refits, _check(sample)
+    )

@@ -16,11 +16,12 @@ from scipy.special import betainc, rel_entr
 from .._data.inputs import Table
 from .._model.forests import starts_of
 from .._model.inference import MISSING, Evidence, sample
-from .._model.mixture import log
+from .._model.mixture import Mixture, log
 from .._threads import spans
 from .._wording import InputError
 from .distribution import Distribution, blocks_of
 from .probability import log_probability
+from .record import Fitted
 
 LEVEL = 0.05  # the chance of any false alarm in a table
 FEWEST_ROWS = 30  # that meet the conditions of a question
@@ -159,15 +160,17 @@ def _tested(joint: Distribution, rows: _Binned, parts: list[Statement], n_tried:
     return Misfit(event, tuple(conditions), chance, hits / n, n, p_value)
 
 
-def can_check(joint: Distribution) -> bool:
-    return len(joint.schema.names) <= MAX_CHECKED_COLUMNS
+def can_check(fitted: Fitted) -> bool:
+    """Whether the model is meant to answer plain questions, and is within the limit."""
+    is_small = len(fitted.variables.names) <= MAX_CHECKED_COLUMNS
+    return isinstance(fitted.model, Mixture) and not fitted.is_conditional and is_small
 
 
 def check_fit(
     joint: Distribution, table: Table, weights: np.ndarray | None, handle_unknown: str
 ) -> Check:
     """`table` holds every variable, a class or target among them."""
-    if not can_check(joint):
+    if len(joint.schema.names) > MAX_CHECKED_COLUMNS:
         raise InputError(
             f"check_fit is limited to {MAX_CHECKED_COLUMNS:,} columns, and the model has "
             f"{len(joint.schema.names):,}. Compare single answers of probability() with counts."

@@ -13,6 +13,7 @@ from .._data.columns import Column
 from .drawing.labels import text_of
 
 MAX_LABEL = 200  # characters
+LEAST_COUNT = 5  # of rows, that a page states: a smaller one could point to a row
 
 _WHOLE_MINUTE = re.compile(r"(-\d\d \d\d:\d\d):00$")
 _BELOW = r"<=?|≤|under|below|less than|fewer than|up to"
@@ -31,6 +32,10 @@ def percent(share: float) -> str:
     return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
 
 
+def row_count(rows: float) -> str:
+    return f"<{LEAST_COUNT}" if 0 < round(rows) < LEAST_COUNT else f"{rows:,.0f}"
+
+
 def reading_order(label: str) -> tuple[Any, ...]:
     """A key that puts <100 before 100<=X<500, and item2 before item10."""
     pieces = re.split(r"(\d+)", label.casefold())
@@ -42,11 +47,20 @@ def reading_order(label: str) -> tuple[Any, ...]:
     return 0, float(amount["number"].replace(",", "")), side, natural
 
 
+def _between(ends: list[str], beyond: str) -> list[str]:
+    return [f"up to {ends[0]}", *map(" to ".join, pairwise(ends)), f"{beyond} {ends[-1]}"]
+
+
 def _rounded_bins(cuts: tuple[float, ...], decimals: int) -> list[str]:
-    """By the first and last value that each can hold: (15.5, 20.5] of whole numbers is 16 to 20."""
+    """By the first and last value that each can hold: (15.5, 20.5] of whole numbers is 16 to 20.
+
+    Where that would take many digits, as in 7.8601 to 10.51, a bin starts where the last one ends.
+    """
     step = Decimal(1).scaleb(-decimals)
     highs = [(Decimal(repr(cut)) / step).to_integral_value(ROUND_FLOOR) * step for cut in cuts]
     texts = [[f"{(x + 0).normalize():f}" for x in (high, high + step)] for high in highs]
+    if max(map(abs, highs)) >= step * (1000 if decimals else 10_000):
+        return _between([high for high, _ in texts], "over")
     middle = [(low, high) for (_, low), (high, _) in pairwise(texts)]
     between = [low if low == high else f"{low} to {high}" for low, high in middle]
     return [f"up to {texts[0][0]}", *between, f"{texts[-1][1]} or more"]
@@ -65,8 +79,7 @@ def bins_in_words(column: Column) -> list[str]:
     ):
         return _rounded_bins(cuts, scale.decimals)
     ends = [_WHOLE_MINUTE.sub(r"\1", scale.unit.text(cut)) for cut in cuts]
-    beyond = "after" if scale.unit.noun in ("date", "time") else "over"
-    return [f"up to {ends[0]}", *map(" to ".join, pairwise(ends)), f"{beyond} {ends[-1]}"]
+    return _between(ends, "after" if scale.unit.noun in ("date", "time") else "over")
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +125,10 @@ class Worded:
         by_label = np.zeros((len(self.labels), *by_state.shape[1:]))
         np.add.at(by_label, self.places, by_state)
         return np.moveaxis(by_label, 0, axis)
+
+    def place_of_bin(self, state: int) -> int:
+        """The position among the labels of a state of the column's `readable`."""
+        return int(self.places[np.argmax(self.column.bin_of_state == state)])
 
     def finding(self, label: int) -> str:
         return f"{self.name} is {self.labels[label]}"

@@ -126,7 +126,7 @@ def test_a_finding_comes_with_the_chance_of_the_class_given_it(data):
     X, y = data
     no, yes = contrasts(mt.MultinetClassifier(equivalent_sample_size=0, shrinkage=0).fit(X, y))
     assert (no.traits[0].what, yes.traits[0].what) == ("d is 0", "d is 1")
-    assert yes.traits[0].cells == [f"{(y[X.d == 1] == 'yes').mean():.1%}", f"{X.d.mean():.1%}"]
+    assert yes.traits[0].cells == [f"{(y[X.d == 1] == 'yes').mean():.1%}", f"{X.d.sum()}"]
     assert yes.size == "base rate 40.0%"
     trait = contrasts(mt.GaussianClassifier().fit(X, y))[1].traits[0]
     assert trait[:2] == ("d", [f"{X.d[y == label].mean():.4g}" for label in ("yes", "no")])

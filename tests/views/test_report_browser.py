@@ -149,7 +149,7 @@ def test_a_gap_that_means_something_can_be_set_and_an_empty_range_is_named(visit
     model = mt.ChowLiuTree(numbers="smooth", missing_as_state=True).fit(X)
     page = visit(model)
     mean = model.describe("rate")["mean"].item()
-    assert page.locator("caption").inner_text().startswith(f"{mean:.4g} on average")
+    assert page.locator(".spread figcaption").inner_text().startswith(f"{mean:.4g} on average")
     page.get_by_label("rate: from").fill("50")
     assert "No value of rate" in page.locator("#outcome").inner_text()
     page.get_by_label("rate: does not apply").check()

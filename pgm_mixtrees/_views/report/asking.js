@@ -1,191 +1,148 @@
-// "Ask it": a card for each column, on which the reader sets what is known and reads the rest.
+// "Ask it": the reader's question, its place in the address, and the answer.
 const CARDS_AT_ONCE = 60;
-const LINES_ON_A_CARD = 12;
 const CLASSES_IN_SUMMARY = 3;
 
 const model = JSON.parse(document.getElementById("model").textContent);
-const known = new Map(); // a variable → its likelihood, and the same in words
+const groups = model.groups.length ? [{ node: "component", name: "Group", labels: model.groups, places: [...model.groups.keys()] }] : [];
+const variables = [...groups, ...model.variables];
+const target = model.hasTarget ? model.variables[0] : null;
+const search = document.getElementById("search");
+const known = new Map(); // a variable → what `evidenceOf` gives, and its text
 const cards = new Map(); // a variable → its card, once that has been shown
 let mixture, baseRates, answer;
 let cardLimit = CARDS_AT_ONCE;
+let typingIn = null; // the field of the last edit
 
-// The user's names and labels enter the page only as textContent.
-function add(parent, tag, properties = {}) {
-  return Object.assign(parent.appendChild(document.createElement(tag)), properties);
+// Its name in the address. Only a name that an earlier variable has too gets a number.
+const byKey = new Map();
+variables.forEach((variable, i) => {
+  variable.key = byKey.has(variable.name) ? `${variable.name} ${i}` : variable.name;
+  byKey.set(variable.key, variable);
+});
+
+function setKnown(variable, text) {
+  if (text === null) known.delete(variable);
+  else known.set(variable, { text, ...evidenceOf(variable, text) });
 }
 
-function percent(share) {
-  if (share <= 0 || share >= 1 - 1e-12) return share <= 0 ? "0%" : "100%";
-  return share < 0.001 ? "<0.1%" : share > 0.999 ? ">99.9%" : `${(100 * share).toFixed(1)}%`;
+// Back undoes one edit, or all that was typed in one field.
+function writeAddress(field) {
+  const hash = `#${new URLSearchParams([...known].map(([{ key }, { text }]) => [key, text]))}`;
+  if (hash === (location.hash || "#")) return;
+  history[field && field === typingIn ? "replaceState" : "pushState"](null, "", hash);
+  typingIn = field;
 }
 
-// The probability of each label. Several states of a number may fall under one.
-function sharesOf(variable, posterior) {
-  if (variable.node === "component") return posterior.components;
-  const shares = variable.labels.map(() => 0);
-  posterior.nodes[variable.node].forEach((share, state) => (shares[variable.places[state]] += share));
-  return shares;
+function readAddress() {
+  known.clear();
+  typingIn = null;
+  for (const [key, text] of new URLSearchParams(model.answers ? location.hash.slice(1) : "")) {
+    if (byKey.has(key)) setKnown(byKey.get(key), text);
+    else if (text) known.set({ key, name: key }, { text, words: text, problem: `The model has no column “${key}”.` });
+  }
+  for (const [variable, card] of cards) card.setControls?.(known.get(variable)?.text ?? null);
+  ask();
 }
 
-function likeliest(shares, count) {
-  return [...shares.keys()].sort((a, b) => shares[b] - shares[a]).slice(0, count);
+function edit(variable, text, field) {
+  setKnown(variable, text);
+  ask();
+  writeAddress(field);
 }
 
-function setKnown(variable, evidence) {
-  if (evidence) known.set(variable, evidence);
-  else known.delete(variable);
-  answer = mixture.posterior(new Map([...known].map(([{ node }, { likelihood }]) => [node, likelihood])));
+function forget(forgotten) {
+  for (const variable of forgotten) {
+    cards.get(variable)?.setControls?.(null);
+    known.delete(variable);
+  }
+  ask();
+  writeAddress();
+}
+
+function ask() {
+  const likelihoods = new Map([...known].map(([{ node }, { likelihood }]) => [node, likelihood]));
+  if (firstOf("problem")) answer = null;
+  else answer = known.size ? mixture.posterior(likelihoods) : baseRates;
   showAnswer();
 }
 
-function addLabelControl(form, variable) {
-  const select = add(form, "select", { ariaLabel: variable.name });
-  select.append(new Option("not known", ""), ...variable.labels.map((label, i) => new Option(label, i)));
-  select.onchange = () => {
-    const likelihood = variable.places.map((place) => Number(String(place) === select.value));
-    setKnown(variable, select.value && { likelihood, words: variable.labels[select.value] });
-  };
-}
-
-function addNumberControls(form, variable) {
-  const { type, unit } = FIELDS[variable.scale.field];
-  const [value, from, to] = ["exactly", "from", "to"].map((word) => {
-    const label = add(form, "label", { textContent: word === "from" ? "or from" : word });
-    label.classList.toggle("wide", type.startsWith("date"));
-    return add(label, "input", { type, step: "any", placeholder: unit ?? "", ariaLabel: `${variable.name}: ${word}` });
-  });
-  const blank = add(form, "label", { className: "wide tick", hidden: !variable.scale.gapState });
-  const box = add(blank, "input", { type: "checkbox", ariaLabel: `${variable.name}: does not apply` });
-  blank.append(" or it does not apply");
-  box.onchange = () => {
-    value.value = from.value = to.value = "";
-    const likelihood = Float64Array.from(variable.places, (_, state) => state === variable.places.length - 1);
-    setKnown(variable, box.checked && { likelihood, words: variable.labels.at(-1) });
-  };
-  value.oninput = () => {
-    from.value = to.value = "";
-    box.checked = false;
-    setKnown(variable, value.value && valueEvidence(variable, value));
-  };
-  from.oninput = to.oninput = () => {
-    value.value = "";
-    box.checked = false;
-    setKnown(variable, (from.value || to.value) && rangeEvidence(variable, from, to));
-  };
-}
-
-function newCard(variable) {
-  const element = Object.assign(document.createElement("article"), { className: "card" });
-  add(element, "h3", { textContent: variable.name });
-  const form = add(element, "form", { onsubmit: (event) => event.preventDefault(), autocomplete: "off" });
-  if (variable.idle) {
-    element.classList.add("idle");
-    add(element, "p", { className: "note", textContent: `The model ignores it: ${variable.idle}.` });
-  } else if (model.answers) {
-    (variable.scale ? addNumberControls : addLabelControl)(form, variable);
-  }
-  const table = add(element, "table");
-  const head = add(add(table, "thead"), "tr");
-  add(head, "td", { colSpan: 2 });
-  for (const textContent of ["Now", "Base rate"]) add(head, "th", { textContent, className: "number" });
-  const body = add(table, "tbody");
-  return { element, form, table, lines: variable.labels.slice(0, LINES_ON_A_CARD).map(() => addLine(body)) };
-}
-
-// Returns what fills the line. The elements stay, since laying out new ones is the slow part.
-function addLine(body) {
-  const line = add(body, "tr");
-  const heading = add(line, "th", { scope: "row" });
-  const bar = add(add(line, "td", { className: "bars" }), "span", { className: "gauge" });
-  const share = add(add(line, "td", { className: "number" }), "data");
-  const baseRate = add(line, "td", { className: "number note" });
-  return (label, now, base) => {
-    if (heading.textContent !== label) heading.textContent = label;
-    if (baseRate.textContent !== percent(base)) baseRate.textContent = percent(base);
-    Object.assign(share, { value: now, textContent: percent(now) });
-    bar.style.cssText = `--now: ${now}; --base: ${base}`;
-  };
-}
-
-function averages(variable) {
-  return `${averageOf(variable, answer)} on average (base ${averageOf(variable, baseRates)})`;
-}
-
-function showCard(variable, { element, table, lines }) {
-  element.classList.toggle("known", known.has(variable));
-  table.classList.toggle("blank", !answer);
-  table.hidden = Boolean(variable.idle) || (model.classOnly && variable !== model.variables[0]);
-  if (!answer || table.hidden) return;
-  const [now, base] = [answer, baseRates].map((posterior) => sharesOf(variable, posterior));
-  const shown = likeliest(now, now.length > LINES_ON_A_CARD ? LINES_ON_A_CARD - 1 : Infinity);
-  if (variable.hasAverage) table.createCaption().textContent = known.has(variable) ? "" : averages(variable);
-  shown.sort((a, b) => a - b).forEach((i, line) => lines[line](variable.labels[i], now[i], base[i]));
-  if (shown.length < now.length) {
-    const rest = (shares) => shares.reduce((sum, share, i) => (shown.includes(i) ? sum : sum + share), 0);
-    lines.at(-1)(`${now.length - shown.length} less likely`, rest(now), rest(base));
-  }
-}
-
-function forget(variable) {
-  cards.get(variable).form.reset();
-  setKnown(variable, null);
+function firstOf(kind) {
+  return [...known.values()].find((evidence) => evidence[kind])?.[kind];
 }
 
 function outcome() {
-  const empty = [...known].find(([, { likelihood }]) => !likelihood.some(Boolean));
-  if (empty) return `No value of ${empty[0].name} that the model has seen lies in that range.`;
-  if (!answer) return "The model gives this no chance at all. Take something back.";
-  const [target] = model.variables;
-  if (!model.hasTarget || known.has(target)) return known.size ? "" : "Nothing is known yet.";
-  if (target.hasAverage) return `${target.name}: ${averages(target)}`;
+  if (!answer) return firstOf("problem") ?? "The model gives this no chance at all. Take something back.";
+  if (!target || known.has(target)) return known.size ? "" : "Nothing is known yet.";
+  if (target.scale) return `${target.name}: ${spreadInWords(target, answer, baseRates)}`;
   const [now, base] = [answer, baseRates].map((posterior) => sharesOf(target, posterior));
   const words = (i) => `${target.labels[i]}: ${percent(now[i])} (base rate ${percent(base[i])})`;
   const shown = likeliest(now, CLASSES_IN_SUMMARY).sort((a, b) => a - b);
   return `${target.name} is ${shown.map(words).join(" · ")}`;
 }
 
+// How many rows stand behind the answer: a mark if they are few or none, and a sentence.
+function support() {
+  if (firstOf("doubt")) return ["No rows", firstOf("doubt")];
+  if (model.classOnly) return ["", "This model was tuned to predict, and cannot tell how many rows are like this."];
+  if (!model.rows) return ["", known.size ? `About ${percent(answer.probability)} of the rows are like this.` : ""];
+  const [rows, all] = [model.rows * answer.probability, Math.round(model.rows).toLocaleString("en")];
+  if (!known.size) return ["", `All ${all} rows stand behind the answers.`];
+  if (rows < model.noRows) return ["No rows", `Probably none of the ${all} is like this. The answer is the model's guess.`];
+  if (rows < model.fewRows) return ["Few rows", `Under 10 of the ${all} are like this. The answer is rough.`];
+  const about = Math.min(Number(rows.toPrecision(rows < 100 ? 2 : 3)), model.rows);
+  return ["", `About ${Math.round(about).toLocaleString("en")} of the ${all} rows are like this.`];
+}
+
 function showAnswer() {
-  for (const [variable, card] of cards) if (card.element.isConnected) showCard(variable, card);
+  for (const [variable, card] of cards) if (card.element.isConnected) card.show(known.get(variable), answer);
   const chips = document.getElementById("known");
   chips.replaceChildren();
-  for (const [variable, { words }] of known) {
+  for (const [variable, { words }] of [...known].reverse()) { // the newest stays in view
     const text = `${variable.name} is ${words}`;
     add(chips, "button", { textContent: `${text} ×`, ariaLabel: `Forget that ${text}` }).onclick = () => {
-      forget(variable);
+      forget([variable]);
       document.getElementById("forget").focus({ preventScroll: true });
     };
   }
   document.getElementById("outcome").textContent = outcome();
+  const [mark, sentence] = answer ? support() : ["", ""];
+  const line = document.getElementById("support");
+  line.replaceChildren();
+  if (mark) add(line, "strong", { className: `tag ${mark === "No rows" ? "unsure" : "likely"}`, textContent: mark });
+  line.append(sentence);
 }
 
-const groups = model.groups.length ? [{ node: "component", name: "Group", labels: model.groups, places: [...model.groups.keys()] }] : [];
-const search = document.getElementById("search");
+function cardOf(variable) {
+  if (!cards.has(variable)) {
+    const onEdit = model.answers && ((text, field) => edit(variable, text, field));
+    const card = new Card(variable, onEdit, (!model.classOnly || variable === target) && baseRates);
+    card.setControls?.(known.get(variable)?.text ?? null);
+    cards.set(variable, card);
+  }
+  return cards.get(variable);
+}
 
 function listCards() {
   const wanted = search.value.trim().toLowerCase();
-  const found = [...groups, ...model.variables].filter(({ name }) => name.toLowerCase().includes(wanted));
+  const found = variables.filter(({ name }) => name.toLowerCase().includes(wanted));
   const shown = found.slice(0, cardLimit);
-  for (const variable of shown) if (!cards.has(variable)) cards.set(variable, newCard(variable));
-  document.getElementById("columns").replaceChildren(...shown.map((variable) => cards.get(variable).element));
+  document.getElementById("columns").replaceChildren(...shown.map((variable) => cardOf(variable).element));
   document.getElementById("none").hidden = found.length > 0;
   document.getElementById("more").hidden = shown.length === found.length;
   showAnswer();
 }
 
-search.oninput = listCards;
-document.getElementById("forget").onclick = () => {
-  for (const variable of known.keys()) cards.get(variable).form.reset();
-  known.clear();
-  answer = baseRates;
-  showAnswer();
-};
-document.getElementById("more").onclick = () => {
-  cardLimit += CARDS_AT_ONCE;
-  listCards();
-};
 Mixture.load(model.mixture).then((loaded) => {
   mixture = loaded;
-  answer = baseRates = mixture.posterior(new Map());
+  baseRates = mixture.posterior(new Map());
+  readAddress();
   listCards();
+  addEventListener("popstate", readAddress);
+  search.oninput = listCards;
+  document.getElementById("forget").onclick = () => forget([...known.keys()]);
+  document.getElementById("more").onclick = () => {
+    cardLimit += CARDS_AT_ONCE;
+    listCards();
+  };
   document.getElementById("ask").removeAttribute("aria-busy");
 });

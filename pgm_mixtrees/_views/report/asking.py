@@ -9,10 +9,11 @@ import numpy as np
 from ..._data.columns import Column
 from ..._data.scales import Scale
 from ..._data.units import DAY
+from ..._fitted.probability import FEW_ROWS, NO_ROWS
 from ..._model.marginals import without_edges
 from ..._model.mixture import Mixture
 from ..._model.rounding import STEPS_PER_HALVING, packed
-from ..words import Worded
+from ..words import Worded, bins_in_words
 from .subject import Subject
 
 MAX_EMBEDDED_BYTES = 20 * 10**6  # of tables as text, which mail still carries
@@ -65,6 +66,8 @@ def _scale(column: Column) -> dict[str, Any] | None:
     return {
         **lists,
         "decimals": scale.decimals,
+        "span": [float(end) for end in scale.span],
+        "stateLabels": bins_in_words(column),
         "field": _field(scale),
         "gapState": column.gap_state,
     }
@@ -77,7 +80,6 @@ def _variable(position: int, variable: Worded) -> dict[str, Any]:
         "labels": variable.labels,
         "places": variable.places.tolist(),
         "idle": variable.idle,
-        "hasAverage": variable.column.bins is not None,  # a few bins would give a poor one
         "scale": _scale(variable.column),
     }
 
@@ -96,6 +98,9 @@ def embedded(subject: Subject) -> dict[str, Any]:
         "hasTarget": bool(target),
         "groups": subject.component_names if few_groups else [],
         "answers": not too_large,
+        "rows": subject.census and subject.census.total,
+        "noRows": NO_ROWS,
+        "fewRows": FEW_ROWS,
         "classOnly": subject.fitted.is_conditional,
         "mixture": {
             "arities": mixture.arities.tolist(),

@@ -1,25 +1,28 @@
 """What speaks for each class, and what sets each group apart."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import kl_div
 
-from ..._model.gaussian import Gaussians, pooled_variances
-from ..._model.inference import MISSING, Evidence, marginals
+from ..._model.gaussian import pooled_variances
 from ..._model.marginals import state_marginals
 from ..drawing.diagram import Diagram, largest
 from ..words import percent
-from .dependencies import Edges
+from .dependencies import Edges, information_in, pair_joint, states_by_target
 from .overlap import Overlap
 from .subject import Subject
 
-MAX_CLASSES, MAX_TRAITS, MAX_EDGES = 30, 5, 3
+MAX_CLASSES, MAX_FINDINGS, MAX_TRAITS, MAX_EDGES = 30, 8, 5, 3
+MAX_TRIED_EDGES = 100  # of each group
+FEWEST_ROWS, LEAST_SHARE = 10, 0.01  # that have a finding, if it is to speak for a class
 # Smaller differences set nothing apart.
 _LEAST_GAP = 0.02  # in probability
 _LEAST_SHIFT = 0.05  # of a mean, in standard deviations
-_LEAST_EXCESS = 0.005  # nats on an edge, over twice what it has in the other components
+_LEAST_EXCESS = 0.005  # nats on an edge, over twice what its pair has in any other group
 
 
 class Finding(NamedTuple):
@@ -63,13 +66,23 @@ def findings(subject: Subject, inside: np.ndarray, overall: np.ndarray) -> list[
     return [found[v] for v in largest(np.array(gains), MAX_TRAITS) if gains[v] > 0]
 
 
-def _class_traits(subject: Subject, c: int) -> Iterator[Trait]:
-    fitted, prior = subject.fitted.exact, subject.fitted.target.priors[c]
-    row = np.full(len(fitted.schema.names), MISSING)
-    inside, overall = (marginals(fitted.mixture, Evidence(np.append(row, x))) for x in (c, MISSING))
-    for finding in findings(subject, inside, overall):
-        chance = min(prior * finding.inside / finding.overall, 1.0)  # Bayes' rule
-        yield Trait(finding.what, [percent(chance), percent(finding.overall)], (chance, prior))
+def _least_share(subject: Subject) -> float:
+    return max(LEAST_SHARE, FEWEST_ROWS / subject.census.total if subject.census else 0.0)
+
+
+def _class_traits(subject: Subject, with_class: np.ndarray, c: int) -> Iterator[Trait]:
+    """The findings after which the class is likeliest. `with_class` is (classes, all states)."""
+    prior, census = subject.fitted.target.priors[c], subject.census
+    by_feature = subject.by_label(np.array([with_class[c], with_class.sum(axis=0)]))[:-1]
+    labels = [(one, i) for one in subject.variables[:-1] for i in range(len(one.labels))]
+    both, shares = np.hstack(by_feature)
+    chances = np.minimum(both / np.maximum(shares, 1e-308), 1.0) * (shares >= _least_share(subject))
+    for best in largest(chances, MAX_FINDINGS):
+        if chances[best] >= prior + min(_LEAST_GAP, (1 - prior) / 2):
+            variable, label = labels[best]
+            rows = f"{shares[best] * census.total:,.0f}" if census else percent(shares[best])
+            cells = [percent(chances[best]), rows]
+            yield Trait(variable.finding(label), cells, (chances[best], prior))
 
 
 def _gaussian_traits(subject: Subject, c: int) -> Iterator[Trait]:
@@ -85,28 +98,51 @@ def _gaussian_traits(subject: Subject, c: int) -> Iterator[Trait]:
 
 def _classes(subject: Subject) -> Contrasts:
     priors, target, parts = subject.fitted.target.priors, subject.variables[-1], []
-    is_gaussian = isinstance(subject.fitted.model, Gaussians)
-    traits_of = _gaussian_traits if is_gaussian else _class_traits
+    traits_of = partial(_gaussian_traits, subject)
+    if not subject.is_gaussian:
+        with_class = states_by_target(subject, subject.fitted.exact).T
+        traits_of = partial(_class_traits, subject, with_class)
     for c in sorted(largest(priors, MAX_CLASSES).tolist(), key=target.places.__getitem__):
-        traits = list(traits_of(subject, c)) if 0 < priors[c] < 1 else []
+        traits = list(traits_of(c)) if 0 < priors[c] < 1 else []
         size = f"base rate {percent(priors[c])}"
         parts.append(Contrast(target.finding(target.places[c]), size, traits))
-    if is_gaussian:
+    if subject.is_gaussian:
         explanation = "The columns whose means differ most between one class and all the others."
         head = ["Column", "Mean in this class", "Mean in the others"]
     else:
+        share, census = _least_share(subject), subject.census
+        enough = f"{share * census.total:,.0f} rows" if census else f"{share:.0%} of the rows"
         explanation = (
-            "The chance of the class when this one thing is known, and nothing else. "
-            "The mark on each bar is the base rate."
+            "The chance of the class when this one thing is known, and nothing else, highest "
+            f"first. Only what about {enough} or more have is listed. The mark on each bar is the "
+            "base rate."
         )
         head = ["When", "Chance of this class", "Rows like this"]
     return Contrasts("What speaks for each class", explanation, head, parts, len(priors))
 
 
+def _own_links(subject: Subject, edges: Edges, k: int) -> Iterator[tuple[int, int]]:
+    """The edges of a group, strongest first, whose pair is far less linked in each other group.
+
+    There the two may be linked through other columns, with no edge of their own.
+    """
+    mixture, here = subject.fitted.mixture, edges.information[k]
+    others = [j for j in np.flatnonzero(mixture.weights).tolist() if j != k]
+
+    def elsewhere(j: int, u: int, v: int) -> float:
+        return information_in(pair_joint(mixture.select(np.array([j])), u, v))
+
+    is_real = here > np.maximum(edges.noise(subject, k), _LEAST_EXCESS)
+    for v in largest(here * is_real, min(int(is_real.sum()), MAX_TRIED_EDGES)).tolist():
+        u = int(edges.parents[k, v])
+        if all(here[v] - 2 * elsewhere(j, u, v) > _LEAST_EXCESS for j in others):
+            yield u, v
+
+
 def _groups(subject: Subject, diagram: Diagram, overlap: Overlap) -> Contrasts:
     mixture, edges, parts = subject.fitted.mixture, Edges.of(subject.fitted), []
     names, shares = [variable.name for variable in subject.variables], state_marginals(mixture)
-    overall, strengths = mixture.weights @ shares, edges.per_pair(edges.information)
+    overall = mixture.weights @ shares
     for tree in diagram.trees:
         k, weight = tree.number, tree.weight
         traits = [
@@ -114,14 +150,7 @@ def _groups(subject: Subject, diagram: Diagram, overlap: Overlap) -> Contrasts:
             for what, inside, everywhere in findings(subject, shares[k], overall)
         ]
         # Components can differ in their dependencies alone.
-        here = edges.information[k]
-        elsewhere = (strengths[edges.pair[k]] - weight * here) / max(1 - weight, 1e-9)
-        excess = (here - 2 * elsewhere) * (here > edges.noise(subject, k))
-        links = [
-            (names[tree.parents[v]], names[v])
-            for v in largest(excess, MAX_EDGES)
-            if excess[v] > _LEAST_EXCESS
-        ]
+        links = [(names[u], names[v]) for u, v in islice(_own_links(subject, edges, k), MAX_EDGES)]
         size = (
             f"{percent(weight)} of the mix; "
             f"the likeliest group for {percent(overlap.likeliest[k])} of the rows"

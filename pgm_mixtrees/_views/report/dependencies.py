@@ -164,12 +164,14 @@ def _in_forests(subject: Subject) -> Dependencies:
     return Dependencies(found, int(np.count_nonzero(~is_real & (strengths > NO_INFORMATION))))
 
 
+def information_in(joint: np.ndarray) -> float:
+    apart = np.outer(joint.sum(axis=1), joint.sum(axis=0))
+    return float(rel_entr(joint, np.maximum(apart, 1e-308)).sum())
+
+
 def _information(subject: Subject, joint: np.ndarray, u: int, v: int) -> float:
     """Between the labels of two variables, from the joint of their states."""
-    joint = subject.variables[v].summed(subject.variables[u].summed(joint, axis=0))
-    return float(
-        rel_entr(joint, np.maximum(np.outer(joint.sum(axis=1), joint.sum(axis=0)), 1e-308)).sum()
-    )
+    return information_in(subject.variables[v].summed(subject.variables[u].summed(joint, axis=0)))
 
 
 class _Measured(NamedTuple):

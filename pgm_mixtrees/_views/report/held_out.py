@@ -8,7 +8,7 @@ import pandas as pd
 from ..._data.units import SECOND
 from ..bands import scale_of
 from ..drawing.diagram import largest
-from ..words import percent
+from ..words import LEAST_COUNT, percent
 from .subject import INTERVAL, HeldOutCells, HeldOutClasses, HeldOutNumbers, Subject
 
 MAX_CONFUSED_CLASSES = 12
@@ -62,6 +62,8 @@ def _calibration(subject: Subject, held: HeldOutClasses) -> Calibration:
     band_of, bands = np.minimum((stated * count).astype(int), count - 1), []
     for band in np.unique(band_of).tolist():
         rows, weights = band_of == band, held.weights[band_of == band]
+        if weights.sum() < LEAST_COUNT:  # what happened in it would be the class of a few rows
+            continue
         means = (float(np.average(values[rows], weights=weights)) for values in (stated, happened))
         bands.append(Band(band / count, (band + 1) / count, weights.sum(), *means))
     return Calibration(event, bands)

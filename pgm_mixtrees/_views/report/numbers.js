@@ -1,42 +1,8 @@
-// A number, date or time that the reader typed, as a likelihood for each state of its column.
-// Positions are those of `_data/units.py`, and the shares of a range those of `_data/scales.py`.
-const rounded = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 }).format;
+// The values within the states of a column of numbers or times, as `_data/scales.py` has them.
 
-// `from` and `to` cut the text out of an ISO timestamp.
-function timeField(type, position, from, to) {
-  return { type, position, text: (at) => new Date(at / 1000).toISOString().slice(from, to).replace("T", " ") };
-}
-
-function durationField(unit, size) {
-  return { type: "number", unit, position: (input) => size * input.value, text: (at) => `${rounded(at / size)} ${unit}` };
-}
-
-const FIELDS = {
-  number: { type: "number", position: (input) => Number(input.value), text: rounded },
-  date: timeField("date", (input) => 1000 * input.valueAsNumber, 0, 10),
-  moment: timeField("datetime-local", (input) => 1000 * Date.parse(`${input.value}Z`), 0, 16),
-  time: timeField("time", (input) => 1000 * input.valueAsNumber, 11, 16),
-  days: durationField("days", 86400e6),
-  minutes: durationField("minutes", 60e6),
-};
-
-function inWords({ scale }, input) {
-  return `${input.value.replace("T", " ")} ${FIELDS[scale.field].unit ?? ""}`.trim();
-}
-
-function valueEvidence(variable, input) {
-  const { cuts, field } = variable.scale;
-  const position = FIELDS[field].position(input);
-  const state = cuts.filter((cut) => cut < position).length;
-  return { likelihood: Float64Array.from(variable.places, (_, i) => i === state), words: inWords(variable, input) };
-}
-
-// The mean of a column's values, as the reader would type one.
-function averageOf({ scale, node }, posterior) {
-  const shares = posterior.nodes[node].slice(0, scale.means.length);
-  const total = shares.reduce((a, b) => a + b);
-  const mean = shares.reduce((sum, share, state) => sum + share * scale.means[state], 0) / total;
-  return total ? FIELDS[scale.field].text(mean) : "none";
+// `shares` are those of the states that hold values, and sum to 1.
+function meanOf({ means }, shares) {
+  return shares.reduce((sum, share, state) => sum + share * means[state], 0);
 }
 
 // The share of a state that lies below a position. Its knots are evenly spaced quantiles.
@@ -58,12 +24,17 @@ function shareInRange({ lows, highs, steps, knots, decimals }, state, from, to) 
   return (last < high ? levelOf(knots[state], last + step / 2) : 1) - below;
 }
 
-// Both ends are included, and either may be left open.
-function rangeEvidence(variable, from, to) {
-  const { scale, places } = variable;
-  const { position } = FIELDS[scale.field];
-  const ends = [from.value ? position(from) : -Infinity, to.value ? position(to) : Infinity];
-  const share = (_, state) => (state < scale.lows.length ? shareInRange(scale, state, ...ends) : 0);
-  const words = [from.value && `from ${inWords(variable, from)}`, to.value && `up to ${inWords(variable, to)}`];
-  return { likelihood: Float64Array.from(places, share), words: words.join(" ").trim() };
+// The least value that has this share of the distribution at or below it.
+function quantileOf(scale, shares, level) {
+  let state = 0;
+  while (state < shares.length - 1 && shares[state] < level) level -= shares[state++];
+  let [low, high] = [scale.lows[state], scale.highs[state]];
+  const reaches = (position) => shares[state] * shareInRange(scale, state, -Infinity, position) >= level;
+  if (reaches(low)) return low;
+  for (let halving = 0; halving < 40; halving++) {
+    const middle = low / 2 + high / 2;
+    if (reaches(middle)) high = middle;
+    else low = middle;
+  }
+  return scale.decimals === null ? high : Number(high.toFixed(scale.decimals));
 }

@@ -14,6 +14,7 @@ from ..drawing.labels import text_of
 from ..words import MAX_LABEL, Worded, percent
 from .dependencies import USUAL_NOISE, Dependencies, Dependency
 from .held_out import Fit
+from .misfits import Misfits
 from .overlap import Overlap
 from .subject import Subject
 
@@ -27,6 +28,10 @@ _CONDITIONAL = (
 _HIDDEN = (
     "Behind each column it has a hidden variable, and it links those in one tree. The tree and its "
     "tables below show the linked columns two at a time; answers come from the whole model."
+)
+_GAUSSIAN = (
+    " It takes the numbers of each class for a bell curve. This page cannot answer for a case: "
+    "use mixtrees query or mixtrees predict."
 )
 _IDENTIFIER = "it looks like an identifier"
 
@@ -84,7 +89,7 @@ def _model(subject: Subject, overlap: Overlap | None) -> str:
         rates = [f"{target.labels[target.places[c]]} ({percent(priors[c])})" for c in commonest]
         more = f" and {len(priors) - len(rates):,} more" if len(priors) > len(rates) else ""
         text = f"It predicts “{target.name}”. The classes are {', '.join(rates)}{more}."
-        return text + _CONDITIONAL * fitted.is_conditional
+        return text + _CONDITIONAL * fitted.is_conditional + _GAUSSIAN * subject.is_gaussian
     if fitted.is_regressor:
         return f"It predicts “{subject.target_name}”, and says how far off that may be."
     if isinstance(fitted.model, Structure):
@@ -141,6 +146,7 @@ def overview_of(
     overlap: Overlap | None,
     dependencies: Dependencies,
     fit: Fit | None,
+    misfits: Misfits | None,
     columns: list[ListedColumn],
 ) -> dict[str, str]:
     """A heading for each few sentences."""
@@ -154,6 +160,7 @@ def overview_of(
         "Model": _model(subject, overlap),
         "Found": _finding(subject, dependencies),
         "Fit": fit.summary if fit else "" if subject.study else f"{untested}.",
+        "Check": misfits.summary if misfits else "",
         "Ignored": _ignored(columns),
     }
     return {heading: text for heading, text in parts.items() if text}

@@ -10,11 +10,12 @@ from ..drawing.annotations import SURENESS, sureness_of, with_certainty, with_na
 from ..drawing.diagram import Diagram, diagram_of
 from ..drawing.labels import FONT_SIZE, LINE, text_of
 from ..drawing.scene import scenes_of
-from ..words import MAX_LABEL, percent
+from ..words import MAX_LABEL, percent, row_count
 from . import asking, overview, plots
 from .contrasts import contrasts_of
 from .dependencies import dependencies_of
 from .held_out import fit_of
+from .misfits import misfits_of
 from .overlap import overlap_of
 from .subject import Subject
 from .tables import node_tables
@@ -64,7 +65,12 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        points=_points, percent=percent, text=text_of, whole="{:,.0f}".format, sureness=sureness_of
+        points=_points,
+        percent=percent,
+        rows=row_count,
+        text=text_of,
+        whole="{:,.0f}".format,
+        sureness=sureness_of,
     )
     environment.globals.update(
         font_size=FONT_SIZE,
@@ -84,13 +90,14 @@ def render(subject: Subject, title: str | None) -> str:
     scenes, notes = scenes_of(diagram, MAX_NODES, shared=False, room=ROOM)
     overlap = overlap_of(subject) if subject.has_groups else None
     dependencies, fit = dependencies_of(subject), fit_of(subject)
-    columns = overview.columns_of(subject)
+    columns, misfits = overview.columns_of(subject), misfits_of(subject)
     return _template().render(
         title=overview.default_title(subject) if title is None else text_of(title, MAX_LABEL),
         subject=subject,
-        overview=overview.overview_of(subject, overlap, dependencies, fit, columns),
+        overview=overview.overview_of(subject, overlap, dependencies, fit, misfits, columns),
         model=asking.embedded(subject) if subject.has_tables else None,
         fit=fit,
+        misfits=misfits,
         contrasts=contrasts_of(subject, diagram, overlap),
         dependencies=dependencies,
         diagram=diagram,

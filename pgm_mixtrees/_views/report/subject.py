@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..._data.rows import Rows
 from ..._fitted.census import Census
+from ..._fitted.checking import Check
 from ..._fitted.record import Fitted
 from ..._model.forests import starts_of
 from ..._model.gaussian import Gaussians
@@ -63,6 +64,7 @@ class Study(NamedTuple):
     held_out: HeldOutClasses | HeldOutCells | HeldOutNumbers | None  # None for a structure
     edges: pd.DataFrame  # of the trees that are shown, as `bootstrap` gives them
     refits: list[Fitted]  # to resampled rows
+    check: Check | None  # None if the model cannot be checked
 
 
 def has_groups(fitted: Fitted) -> bool:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._fitted.probability import FEW_ROWS, NO_ROWS
 from ..._fitted.record import Form
 from ..._model.gaussian import Gaussians
 from ..._model.marginals import edge_marginals
@@ -11,15 +12,13 @@ from ..._model.mixture import Mixture
 from ..drawing.diagram import Diagram, Tree, largest
 from ..drawing.labels import text_of
 from ..drawing.scene import Scene
-from ..words import percent
+from ..words import percent, row_count
 from .plots import Plot, edge_plot, spreads
 from .subject import Subject
 from .support import support_of
 
 MAX_LINES, MAX_COLUMNS = 24, 10
 MAX_PLOTS = 4  # of one node, under a class
-# With fewer rows behind it, a line is all smoothing; or it is too rough to go by.
-NO_ROWS, FEW_ROWS = 0.5, 9.5
 
 
 class Line(NamedTuple):
@@ -111,7 +110,7 @@ def _discrete(subject: Subject, cells: _Cells, v: int) -> NodeTable:
     if not given:
         found = [Line([label], [percent(p)], [p]) for label, p in zip(labels, shown[0].tolist())]
         if support is not None:
-            notes.append(f"From {support.sum():,.0f} rows.")
+            notes.append(f"From {row_count(support.sum())} rows.")
         return NodeTable(own.name, [own.name], ["chance"], found, notes)
     found = []
     for line, shares in zip(lines, shown.tolist()):

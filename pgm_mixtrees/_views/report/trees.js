@@ -1,5 +1,5 @@
 // The trees. Each picture is one stop for Tab, and the arrow keys move among its nodes.
-const STEPS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
+const STEPS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1, Enter: 0, " ": 0 };
 
 function markOverflow() {
   for (const box of document.querySelectorAll(".scroll")) {
@@ -42,8 +42,8 @@ for (const tree of document.querySelectorAll(".tree")) {
   nodes.forEach((node, i) => {
     node.onclick = () => choose(tree, node);
     node.onkeydown = (event) => {
-      const next = event.key === "Enter" || event.key === " " ? node : nodes.at((i + STEPS[event.key]) % nodes.length);
-      if (next !== node && !(event.key in STEPS)) return;
+      if (!(event.key in STEPS)) return;
+      const next = nodes.at((i + STEPS[event.key]) % nodes.length);
       event.preventDefault();
       next.focus({ preventScroll: true });
       choose(tree, next);
@@ -55,10 +55,22 @@ for (const tree of document.querySelectorAll(".tree")) {
     const names = nodes.map((node) => node.getAttribute("aria-label").toLowerCase());
     const place = names.includes(wanted) ? names.indexOf(wanted) : names.findIndex((name) => name.includes(wanted));
     choose(tree, wanted && place >= 0 ? nodes[place] : null);
+    tree.querySelector(".finder output").textContent = place < 0 ? "No column in this tree has that in its name." : "";
   };
   tree.querySelector(".close").onclick = () => close(tree);
   tree.addEventListener("keydown", (event) => event.key === "Escape" && close(tree));
   tree.ontoggle = () => centreOnRoot(tree);
+}
+
+// The address holds the reader's question, so a link within the page must leave it alone.
+for (const link of document.querySelectorAll("a[href^='#']")) {
+  link.onclick = (event) => {
+    event.preventDefault();
+    const section = document.querySelector(link.hash);
+    section.tabIndex = -1;
+    section.focus({ preventScroll: true });
+    section.scrollIntoView();
+  };
 }
 
 // Browsers print nothing of a closed <details>.

@@ -1,0 +1,58 @@
+"""The plain questions on which the model and the rows differ, in the page's words."""
+
+from typing import NamedTuple
+
+from ..._fitted.checking import FEWEST_ROWS, Misfit, Statement
+from ..._wording import counted
+from ..words import LEAST_COUNT, percent
+from .subject import Subject
+
+MAX_MISFITS = 5
+
+
+class Difference(NamedTuple):
+    question: str
+    model: str
+    observed: str
+
+
+class Misfits(NamedTuple):
+    summary: str
+    differences: list[Difference]
+    fewest_rows: int = FEWEST_ROWS
+
+
+def _observed(misfit: Misfit) -> str:
+    hits, rows = round(misfit.observed * misfit.rows), round(misfit.rows)
+    if 0 < hits < LEAST_COUNT:
+        return f"under {LEAST_COUNT} of {rows:,}"
+    if 0 < rows - hits < LEAST_COUNT:
+        return f"over {rows - LEAST_COUNT:,} of {rows:,}"
+    return f"{hits:,} of {rows:,} ({percent(misfit.observed)})"
+
+
+def _difference(subject: Subject, misfit: Misfit) -> Difference:
+    def words(statement: Statement) -> str:
+        variable = subject.variables[statement.column]
+        return variable.finding(variable.place_of_bin(statement.state))
+
+    when = ", when " * bool(misfit.conditions) + " and ".join(map(words, misfit.conditions))
+    return Difference(words(misfit.event) + when, percent(misfit.model), _observed(misfit))
+
+
+def misfits_of(subject: Subject) -> Misfits | None:
+    check = subject.study.check if subject.study else None
+    if check is None:
+        return None
+    if not check.n_questions:
+        return Misfits("There are too few rows to check its answers against their counts.", [])
+    differences = [_difference(subject, misfit) for misfit in check.misfits[:MAX_MISFITS]]
+    tried = f"Of {counted(check.n_questions, 'plain question')}"
+    if not differences:
+        return Misfits(f"{tried}, none is answered further from the rows than chance allows.", [])
+    question, model, observed = differences[0]
+    summary = (
+        f"{tried}, some are answered further from the rows than chance allows. The worst is "
+        f"whether {question}: it says {model}, and the rows have {observed}."
+    )
+    return Misfits(summary, differences)
