@@ -1,5 +1,6 @@
 """Chromium and Firefox, for local files only, with their own networking switched off."""
 
+import html
 import os
 import shutil
 from contextlib import contextmanager
@@ -13,13 +14,27 @@ CHROMIUM_FLAGS = [
 ]
 # Marionette's profile already turns off updates, telemetry and the checks for a connection.
 FIREFOX_PREFERENCES = {"network.dns.disabled": True, "gfx.webrender.all": False}
+DESK, PHONE = {"width": 1280, "height": 720}, {"width": 390, "height": 760}
+# Sets the controls that have these labels, and reads each card's probabilities.
+ASK = """typed => {
+    document.getElementById("forget").click();
+    for (const [label, text] of typed) {
+        const control = document.querySelector(`#columns [aria-label="${label}"]`);
+        control.value = [...control.options ?? []].find(o => o.text === text)?.value ?? text;
+        for (const type of ["input", "change"]) control.dispatchEvent(new Event(type));
+    }
+    return Object.fromEntries([...document.querySelectorAll("#columns article")].map(card => [
+        card.querySelector("h3").textContent, [...card.querySelectorAll("data")].map(d => +d.value)
+    ]));
+}"""
 # The page unpacks its model after it has loaded.
 UNTIL_READY = """async () => {
     while (document.querySelector("[aria-busy]")) await new Promise(go => setTimeout(go, 5));
 }"""
 
 
-def open_page(page, address):
+def open_page(page, address, size=DESK):
+    page.set_viewport_size(size)
     page.goto("about:blank")  # so that a new question in the address loads the page afresh
     page.goto(address)
     page.evaluate(UNTIL_READY)
@@ -42,11 +57,34 @@ def chromium():
 class FirefoxPage:
     """As much of Playwright's page as the tests need. Playwright drives only its own Firefox."""
 
-    def __init__(self, driver):
-        self.driver = driver
+    def __init__(self, driver, folder):
+        self.driver, self.keyboard, self.size = driver, self, DESK
+        self.frame = folder / "frame.html"
+
+    def set_viewport_size(self, size):
+        self.size = size
 
     def goto(self, address):
-        self.driver.navigate(address)
+        if self.size == DESK or address == "about:blank":
+            self.driver.navigate(address)
+            return
+        # Firefox has no window as narrow as a phone.
+        size = "width={width} height={height}".format(**self.size)
+        self.frame.write_text(f'<iframe src="{html.escape(address)}" {size}></iframe>')
+        self.driver.navigate(self.frame.as_uri())
+        self.driver.switch_to_frame(0)
+
+    def reload(self):
+        self.driver.refresh()
+
+    def go_back(self):
+        self.driver.go_back()
+
+    def press(self, key):
+        self.type({"Tab": "\ue004", "Enter": "\ue006"}[key])
+
+    def type(self, text):
+        self.driver.actions.sequence("key", "keyboard").send_keys(text).perform()
 
     def evaluate(self, function, argument=None):
         script = f"return ({function})(arguments[0])"
@@ -64,6 +102,6 @@ def firefox_page(folder):
         )
     try:
         driver.start_session()
-        yield FirefoxPage(driver)
+        yield FirefoxPage(driver, folder)
     finally:
         driver.cleanup()

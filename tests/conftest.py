@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import browsers
 import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
@@ -17,3 +18,18 @@ def data_folder():
     if not os.environ.get("MIXTREES_DATA"):
         pytest.skip("MIXTREES_DATA does not name the folder of public data")
     return Path(os.environ["MIXTREES_DATA"])
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with browsers.chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def any_page(request, tmp_path_factory):
+    if request.param == "chromium":
+        yield request.getfixturevalue("chromium").new_page(offline=True)
+        return
+    with browsers.firefox_page(tmp_path_factory.mktemp("firefox")) as page:
+        yield page

@@ -22,6 +22,7 @@ from .reading import Reading, reads_tables
 from .terminal import note
 
 MAX_RESAMPLES = 100_000
+ENSEMBLE_RESAMPLES = 20  # by default, since each takes about as long as the fit
 
 
 class Weight(NamedTuple):
@@ -92,11 +93,17 @@ class Data:
         count = {"n_resamples": self.n_resamples} if self.n_resamples else {}
         return {**rows._asdict(), **count, "random_state": self.seed}
 
-    def resamples(self, opened: Opened) -> Any:
-        return library.bootstrap(opened.model, **self.arguments(opened))
+    def resamples(self, opened: Opened, arguments: dict[str, Any] | None = None) -> Any:
+        """`arguments` spare a second reading of the table."""
+        arguments = arguments or self.arguments(opened)
+        if opened.fitted.n_members > 1:
+            arguments = {"n_resamples": ENSEMBLE_RESAMPLES, **arguments}
+        return library.bootstrap(opened.model, **arguments)
 
 
-def takes_data(purpose: str, usual_resamples: str = "200") -> Any:
+def takes_data(
+    purpose: str, usual_resamples: str = f"200, or {ENSEMBLE_RESAMPLES} of an ensemble"
+) -> Any:
     """Add --data and its flags, which the command gets as `data`. That is None without --data."""
 
     def decorate(command: Command) -> Command:

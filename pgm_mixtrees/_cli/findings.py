@@ -2,11 +2,43 @@
 
 import numpy as np
 
+from .._data.inputs import as_table, is_dask
+from .._data.sources import Labelled
+from .._fitted.checking import MAX_CHECKED_ROWS, Check, can_check, check_fit, question_of
 from .._fitted.record import Fitted
 from .._wording import counted
 from .terminal import say, say_table
+from .training import Roles, TrainingTable
 
-SHOWN_LINKS = 8
+SHOWN_LINKS, SHOWN_MISFITS = 8, 3
+
+
+def check_of(fitted: Fitted, table: TrainingTable, roles: Roles) -> Check | None:
+    """None if the model cannot be checked."""
+    if not can_check(fitted):
+        return None
+    frame = table.frame
+    if is_dask(frame):
+        share = MAX_CHECKED_ROWS / table.n_rows
+        frame = (frame.sample(frac=share, random_state=0) if share < 1 else frame).compute()
+    rows = Labelled.to_fit(as_table(frame), None, roles.split(frame)[2])
+    return check_fit(fitted.joint, rows.table, rows.weights, "ignore")
+
+
+def say_check(fitted: Fitted, check: Check) -> None:
+    tried = f"Of {counted(check.n_questions, 'plain question')}"
+    if not check.n_questions:
+        say("There are too few rows to check the model's answers against their counts.")
+    elif not check.misfits:
+        say(f"{tried}, none is answered further from the rows than chance allows.")
+    else:
+        say(f"{tried}, these are answered furthest from the rows:")
+        rows = [["", "model", "rows", ""]]
+        for one in check.misfits[:SHOWN_MISFITS]:
+            answers = f"{one.model:.1%}", f"{one.observed:.1%}", f"of {one.rows:,.0f}"
+            rows.append([f"  {question_of(fitted.joint, one)}", *answers])
+        say_table(rows, "<>><")
+    say()
 
 
 def say_links(fitted: Fitted) -> None:

@@ -15,7 +15,7 @@ from .._io.tables.reading import TABLES
 from .._limits import MAX_STATES
 from .._wording import counted
 from .files import PATH, check_output, find_tables, is_model
-from .findings import say_held_out_score, say_links
+from .findings import check_of, say_check, say_held_out_score, say_links
 from .groups import say_groups
 from .models import CLASSIFIERS, DENSITIES, REGRESSOR, takes
 from .opened import Opened
@@ -122,6 +122,8 @@ def _say_fitted(opened: Opened, table: TrainingTable, request: Request, source: 
     elif opened.fitted.kind == "TreeMixtureCV":
         say_links(opened.fitted)
         say_held_out_score(opened.fitted)
+    if check := check_of(opened.fitted, table, roles):
+        say_check(opened.fitted, check)
     say(f"Saved {opened.path}: {describe(opened)}.")
 
 
@@ -225,7 +227,6 @@ def fit(
         request = request.suited_to(table)
         model = request.estimator()
         model.fit(*roles.split(table.frame if scheduler else _rows_for(model, table)))
-    _save(model, reading.remembered(table.findings), output)
-
-    source = next(iter(files)) if len(files) == 1 else counted(len(files), "file")
-    _say_fitted(Opened.of_model(output, model), table, request, str(source))
+        _save(model, reading.remembered(table.findings), output)
+        source = next(iter(files)) if len(files) == 1 else counted(len(files), "file")
+        _say_fitted(Opened.of_model(output, model), table, request, str(source))

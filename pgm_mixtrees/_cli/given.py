@@ -1,4 +1,4 @@
-"""`--given`: what is known, as a label, a value in its file's spelling, or a range."""
+"""`--given` and `--event`: a label, a value in its file's spelling, or a range."""
 
 import math
 import re
@@ -12,6 +12,7 @@ import pandas as pd
 
 from .._data.columns import NO_VALUE, Column
 from .._data.scales import Range, Scale
+from .._fitted.probability import overlap
 from .._io.tables.amounts import Amounts
 from .._io.tables.cells import type_value
 from .._io.tables.column_types import Known
@@ -20,6 +21,8 @@ from .._io.tables.spelling import is_number, number, spell, tidy
 from .._wording import listed, warn
 from .opened import Opened
 from .reading import Reading
+
+Evidence = dict[Hashable, object]
 
 _COMPARISON = re.compile(r"(?P<sign>[<>])(?P<or_equal>=?)(?P<end>.+)")
 _BETWEEN = re.compile(r"(?P<low>.*?)\.\.(?P<high>.*)")
@@ -34,27 +37,28 @@ given_option = click.option(
 )
 
 
-def evidence_of(opened: Opened, given: Iterable[str]) -> dict[Hashable, object]:
+def evidence_of(opened: Opened, given: Iterable[str], flag: str = "--given") -> Evidence:
     texts: dict[Hashable, list[str]] = {}
     for statement in given:
-        name, text = _split(opened, statement)
+        name, text = _split(opened, statement, flag)
         texts.setdefault(name, []).append(text)
-    return {name: _Variable(opened, name).evidence(said) for name, said in texts.items()}
+    return {name: _Variable(opened, name, flag).evidence(said) for name, said in texts.items()}
 
 
-def _split(opened: Opened, statement: str) -> tuple[Hashable, str]:
+def _split(opened: Opened, statement: str, flag: str) -> tuple[Hashable, str]:
     """The variable, and the rest less its =. Both a name and a label may hold such signs."""
     cuts = [i for i, letter in enumerate(statement) if letter in "=<>"]
     if not cuts:
-        raise click.UsageError(f"--given takes NAME=VALUE, not {statement!r}.")
+        raise click.UsageError(f"{flag} takes NAME=VALUE, not {statement!r}.")
     cut = max((i for i in cuts if tidy(statement[:i]) in opened.names), default=cuts[0])
-    return opened.variable(statement[:cut], "--given"), tidy(statement[cut:].removeprefix("="))
+    return opened.variable(statement[:cut], flag), tidy(statement[cut:].removeprefix("="))
 
 
 @dataclass(frozen=True)
 class _Variable:
     opened: Opened
     name: Hashable
+    flag: str
 
     @property
     def column(self) -> Column:
@@ -67,10 +71,10 @@ class _Variable:
         if not (scale and ranges):
             values = self._ordered_labels(texts) or [self._state(text) for text in texts]
             return values if values[1:] else values[0]
-        common = reduce(_overlap, ranges)
+        common = reduce(overlap, ranges)
         if len(ranges) < len(texts) or common.low > common.high:
             raise ValueError(
-                f"--given {self.name!r} takes values, or one range from low to high such as "
+                f"{self.flag} {self.name!r} takes values, or one range from low to high such as "
                 f"20..60; not {listed(texts)}."
             )
         return _interval(common, scale)
@@ -138,7 +142,7 @@ class _Variable:
                 raise self._refusal(text) from error
             return plain  # 12 for 12%
         if is_number(value) and plain not in (None, value):
-            warn(f"--given {text!r} is read as {spell(value)}, as it would be in the model's file.")
+            warn(f"{self.flag} {text!r} is read as {spell(value)}, as in the model's file.")
         return value
 
     def _refusal(self, text: str) -> ValueError:
@@ -152,13 +156,7 @@ class _Variable:
         else:
             wanted = f"a number such as {_EXAMPLE_NUMBER}"
         bins = f", or one of its bins: {listed(self.column.readable.labels)}" if scale else ""
-        return ValueError(f"--given {self.name!r} takes {wanted}{bins}; not {text!r}.")
-
-
-def _overlap(one: Range, other: Range) -> Range:
-    low, lacks_low = max((part.low, not part.has_low) for part in (one, other))
-    high, has_high = min((part.high, part.has_high) for part in (one, other))
-    return Range(low, high, not lacks_low, has_high)
+        return ValueError(f"{self.flag} {self.name!r} takes {wanted}{bins}; not {text!r}.")
 
 
 def _interval(wanted: Range, scale: Scale) -> pd.Interval:

@@ -3,16 +3,19 @@
 import itertools
 from collections.abc import Hashable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 import numpy as np
 import pandas as pd
 
 from .._arguments import seed_of
+from .._data.inputs import as_table
 from .._data.scales import Scale
 from .._data.units import DAY
 from .._fitted.disclosure import warn_of_real_values
+from .._fitted.plain_counts import CountedRows, Counts
+from .._fitted.probability import probability
 from .._fitted.summaries import is_ordered
 from .._io.tables.amounts import Amounts
 from .._io.tables.distinct import Distinct
@@ -29,11 +32,10 @@ from .files import (
     table_output,
     write_rows,
 )
-from .given import evidence_of, given_option
+from .given import Evidence, evidence_of, given_option
 from .opened import Opened
-from .terminal import say, say_table
-
-Evidence = dict[Hashable, object]
+from .support import bins_read, rows_like, warn_of_values_outside
+from .terminal import note, say, say_table
 
 MAX_SAMPLED_CELLS = 10**8
 _ROUNDS_TO_ZERO = 5e-5
@@ -71,13 +73,48 @@ def _answer(opened: Opened, asked: list[Hashable], given: Evidence) -> pd.DataFr
     return _joint(asked, spelled, values)
 
 
-def _with_intervals(
-    answer: pd.DataFrame, resamples: Any, asked: list[Hashable], given: Evidence, level: float
-) -> pd.DataFrame:
-    found = resamples.query(asked, given, level) if asked else resamples.marginals(given, level)
-    for name, ends in zip(("low", "high"), found.iloc[:, -2:].to_numpy().T):
-        answer[free_name(name, answer)] = ends
-    return answer
+class _Question(NamedTuple):
+    """For one event, the joint states of some variables, or with neither each variable's states."""
+
+    asked: list[Hashable]
+    event: Evidence
+    given: Evidence
+
+    def counts(self, rows: CountedRows, answer: pd.DataFrame) -> Counts:
+        if self.event:
+            return rows.of_event(self.event, self.given)
+        if self.asked:
+            return rows.of_states(self.asked, self.given)
+        each = [rows.of_states([name], self.given) for name in dict.fromkeys(answer["variable"])]
+        return Counts(*(np.concatenate([[], *(one[i] for one in each)]) for i in (0, 1)))
+
+    def interval(self, resamples: Any, level: float) -> np.ndarray:
+        """(2, answers): the low ends, and the high ones."""
+        if self.event:
+            return resamples._event_interval(self.event, self.given, level)
+        if self.asked:
+            return resamples.query(self.asked, self.given, level).iloc[:, -2:].to_numpy().T
+        return resamples.marginals(self.given, level).iloc[:, -2:].to_numpy().T
+
+
+def _from_data(
+    opened: Opened, question: _Question, answer: pd.DataFrame, data: Data, level: float | None
+) -> dict[str, np.ndarray]:
+    """The columns that --data adds to an answer."""
+    schema, arguments, added = opened.joint.schema, data.arguments(opened), {}
+    if opened.fitted.n_members == 1 or level or data.n_resamples:
+        resamples = data.resamples(opened, arguments)
+        added["low"], added["high"] = question.interval(resamples, level or _LEVEL)
+    else:
+        note("For intervals, add --resamples 20. Each refits the whole ensemble.")
+    table, weights = as_table(arguments["X"]), arguments["sample_weight"]
+    rows = CountedRows(schema, table, np.ones(table.n_rows) if weights is None else weights)
+    hits, totals = question.counts(rows, answer)
+    return added | {
+        "observed": hits / np.where(totals, totals, np.nan),
+        "count": hits,
+        "rows": totals,
+    }
 
 
 def _with_states_spelled(opened: Opened, answer: pd.DataFrame) -> pd.DataFrame:
@@ -112,13 +149,20 @@ def _say_described(opened: Opened, answer: pd.DataFrame) -> None:
     say_table([list(answer), *rows], "<" + ">" * (answer.shape[1] - 1))
 
 
-def _say_probabilities(answer: pd.DataFrame, n_numbers: int) -> None:
-    """The last columns hold a probability, and perhaps the ends of its interval."""
-    rows, first = [[*map(spell, answer), ""]], answer.shape[1] - n_numbers
-    for line in answer.to_numpy(object).tolist():
-        bar = "#" * round(_BAR * line[first])
-        rows.append([*map(spell, line[:first]), *map(_shown, line[first:]), bar])
-    say_table(rows, "<" * first + ">" * n_numbers + "<")
+def _say_probabilities(answer: pd.DataFrame, added: dict[str, np.ndarray]) -> None:
+    """The last column of `answer` holds the probabilities."""
+    probabilities = answer.iloc[:, -1].to_numpy(float)
+    columns = [[spell(name), *map(spell, answer[name])] for name in answer.columns[:-1]]
+    align = "<" * len(columns)
+    shares = {answer.columns[-1]: probabilities} | {
+        name: added[name] for name in ("low", "high", "observed") if name in added
+    }
+    columns += [[name, *map(_shown, values)] for name, values in shares.items()]
+    if added:
+        counts = zip(added["count"], added["rows"])
+        columns.append(["count", *(f"{hits:,.0f} of {rows:,.0f}" for hits, rows in counts)])
+    bars = ["", *("#" * round(_BAR * share) for share in probabilities)]
+    say_table(list(zip(*columns, bars)), align.ljust(len(columns), ">") + "<")
 
 
 def _most_probable(
@@ -136,6 +180,13 @@ def _say_states(answer: pd.DataFrame) -> None:
 @click.command()
 @model_argument
 @click.argument("variables", metavar="[VARIABLE]...", nargs=-1)
+@click.option(
+    "--event",
+    "statements",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="Give only the probability of this, written like --given. Repeatable: all must hold.",
+)
 @given_option
 @click.option("--describe", is_flag=True, help="Give only means, deviations and quantiles.")
 @click.option(
@@ -157,10 +208,11 @@ def _say_states(answer: pd.DataFrame) -> None:
     help=f"The coverage of the intervals that --data gives; by default {_LEVEL}.",
 )
 @table_output
-@takes_data("for an interval round each probability")
+@takes_data("for the plain count and an interval beside each probability")
 def query(
     model_path: Path,
     variables: tuple[str, ...],
+    statements: tuple[str, ...],
     given: tuple[str, ...],
     describe: bool,
     levels: tuple[float, ...],
@@ -179,38 +231,52 @@ def query(
     describe = describe or bool(levels)
     if approximate and not most_probable:
         raise click.UsageError("--approximate applies only to --most-probable.")
-    if describe and most_probable:
-        raise click.UsageError("Ask for one of --describe and --most-probable.")
+    if describe + most_probable + bool(statements) > 1:
+        raise click.UsageError("Ask for one of --describe, --most-probable and --event.")
+    if statements and variables:
+        raise click.UsageError("Name either variables or an --event.")
     if data and (describe or most_probable):
-        raise click.UsageError("--data gives intervals only for probabilities.")
+        raise click.UsageError("--data gives counts and intervals only for probabilities.")
     if level and not data:
         raise click.UsageError("--level needs --data.")
     opened = Opened.of(model_path)
     check_table_output(output, model_path, *([data.path] if data else []))
     asked = [opened.variable(text, "The variable") for text in variables]
-    evidence = evidence_of(opened, given)
-    if most_probable:
+    event, evidence = evidence_of(opened, statements, "--event"), evidence_of(opened, given)
+    if event:
+        chance = probability(opened.joint, event, evidence)
+        answer = pd.DataFrame({"event": [", ".join(statements)], "probability": chance})
+    elif most_probable:
         answer = _most_probable(opened, asked, evidence, approximate)
     elif describe:
         _check_ordered(opened, asked)
         answer = _described(opened, asked or None, evidence, sorted(set(levels)) or _QUANTILES)
     else:
         answer = _answer(opened, asked, evidence)
-    if data:
-        opened.check_tables()
-        answer = _with_intervals(answer, data.resamples(opened), asked, evidence, level or _LEVEL)
+    added = (
+        _from_data(opened, _Question(asked, event, evidence), answer, data, level) if data else {}
+    )
+    warn_of_values_outside(opened, event)
+    remarks = bins_read(opened, event) + bins_read(opened, evidence)
+    remarks += rows_like(opened, evidence, warn_of_values_outside(opened, evidence))
     if output:
+        for name, values in added.items():
+            answer[free_name(name, answer)] = values
         write_rows(answer, output, raw)
     elif most_probable:
         _say_states(answer)
     elif describe:
         _say_described(opened, answer)
     else:
-        _say_probabilities(answer, 3 if data else 1)
+        _say_probabilities(answer, added)
         answered = asked or dict.fromkeys(answer.get("variable", ()))
         if smooth := [name for name in answered if opened.column(name).bins]:
             say()
             _say_described(opened, _described(opened, smooth, evidence, _QUANTILES))
+    if remarks and not output:
+        say()
+    for remark in remarks:
+        (note if output else say)(remark)
 
 
 def _check_ordered(opened: Opened, asked: list[Hashable]) -> None:
@@ -223,6 +289,8 @@ def _check_ordered(opened: Opened, asked: list[Hashable]) -> None:
 
 def _shown(probability: float) -> str:
     """Four places, but what is merely rare does not look impossible."""
+    if np.isnan(probability):  # a share of no rows
+        return ""
     return f"{probability:.1e}" if 0 < probability < _ROUNDS_TO_ZERO else f"{probability:.4f}"
 
 
@@ -248,9 +316,11 @@ def sample(
     most = MAX_SAMPLED_CELLS // len(opened.joint.schema.inputs)
     if rows > most:
         raise ValueError(f"--rows is limited to {most:,} for this model. Draw several files.")
-    drawn = opened.joint.sample(
-        rows, evidence_of(opened, given), np.random.default_rng(seed_of(seed))
-    )
+    evidence = evidence_of(opened, given)
+    drawn = opened.joint.sample(rows, evidence, np.random.default_rng(seed_of(seed)))
+    warn_of_values_outside(opened, evidence)
+    for remark in bins_read(opened, evidence):
+        note(remark)
     notations = {name: n for name, n in opened.first_file.notations.items() if name in drawn}
     for name, notation in notations.items():
         if isinstance(notation, Amounts) or not stores_dates(output):

@@ -16,6 +16,7 @@ import pandas as pd
 from .._arguments import checked, seed_of
 from .._data.inputs import as_table
 from .._fitted.distribution import Distribution, Given
+from .._fitted.probability import probability
 from .._fitted.record import Fitted
 from .._learn.runs import Monitor
 from .._limits import MAX_WORKING_CELLS
@@ -131,6 +132,14 @@ class Resamples:
             raise ImpossibleError("In every resample, the evidence")
         low, high = np.quantile(answers, [tail, 1 - tail], axis=0, method="weibull")
         return {"low": np.minimum(low, own), "high": np.maximum(high, own)}
+
+    def _event_interval(self, event: Given, evidence: Given, level: float) -> np.ndarray:
+        """(2, 1): the ends of the interval round the model's ``probability``."""
+
+        def answer(joint: Distribution) -> np.ndarray:
+            return np.array([probability(joint, event, evidence)])
+
+        return np.array([*self._interval(answer, answer(self._fitted.joint), level).values()])
 
     @documented
     def query(self, variables: Any, evidence: Given = None, level: float = 0.95) -> pd.DataFrame:

@@ -30,8 +30,8 @@ def test_a_query_gets_the_intervals_of_bootstrap():
     line = "query tan status --given fever=high --data t.csv --resamples 30 --level 0.8"
     resamples = mt.bootstrap(mt.load("tan"), pd.read_csv("t.csv"), n_resamples=30, random_state=0)
     expected = resamples.query("status", {"fever": "high"}, 0.8)
-    pd.testing.assert_frame_equal(rows(f"{line} -o -"), expected, check_dtype=False)
-    assert f"{expected.low[0]:.4f}  {expected.high[0]:.4f}  ###" in run(line).stdout
+    pd.testing.assert_frame_equal(rows(f"{line} -o -")[list(expected)], expected, check_dtype=False)
+    assert f"{expected.low[0]:.4f}  {expected.high[0]:.4f}  " in run(line).stdout
     everything = rows("query tree --data t.csv --resamples 5 -o -")
     assert everything.probability.between(everything.low, everything.high).all()
 

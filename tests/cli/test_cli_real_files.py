@@ -239,7 +239,10 @@ def test_evidence_takes_the_first_files_decimal_comma():
     with_point = run("query m shop --given price=1437.5")
     assert run("query m shop --given price=1437,5").stdout == with_point.stdout
     grouped = run("query m shop --given price=1.437")
-    assert grouped.stdout == with_point.stdout and "is read as 1437," in grouped.stderr
+    assert (
+        grouped.stdout.split("\n\n")[0] in with_point.stdout
+        and "is read as 1437," in grouped.stderr
+    )
 
 
 def test_a_model_with_no_notations_keeps_its_labels():

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from oracles import dependent
 from sklearn.metrics import mutual_info_score
-from test_report_browser import ASK
 
 import pgm_mixtrees as pm
 
@@ -28,13 +27,12 @@ def test_the_heat_map_is_the_whole_models(model):
         assert found[0, v] == pytest.approx(mutual_info_score(None, None, contingency=counts), 1e-5)
 
 
-def test_the_report_answers_as_python_does(model, tmp_path):
+def test_the_report_answers_as_python_does(model, chromium, tmp_path):
     path, evidence = tmp_path / "report.html", {"b": "p", "e": "q"}
     pm.report(model, path, X=dependent(300, 5), n_resamples=3)
-    with browsers.chromium() as browser:
-        page = browser.new_page(offline=True)
-        browsers.open_page(page, path.as_uri())
-        found, text = page.evaluate(ASK, list(map(list, evidence.items()))), page.inner_text("body")
+    page = browsers.open_page(chromium.new_page(offline=True), path.as_uri())
+    found = page.evaluate(browsers.ASK, list(map(list, evidence.items())))
+    text = page.evaluate("() => document.body.innerText")
     assert "a hidden variable" in text and "hidden_" not in text and "groups" not in text
     for name in "acd":
         np.testing.assert_allclose(found[name], model.query([name], evidence).values, atol=1e-9)

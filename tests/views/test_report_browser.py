@@ -4,44 +4,16 @@ import browsers
 import numpy as np
 import pandas as pd
 import pytest
+from browsers import ASK, DESK, PHONE
 from report_support import two_classes
 
 import pgm_mixtrees as mt
 from pgm_mixtrees._model.rounding import rounded
 
-PHONE = {"width": 390, "height": 760}
-# Sets the controls that have these labels, and reads each card's probabilities.
-ASK = """typed => {
-    document.getElementById("forget").click();
-    for (const [label, text] of typed) {
-        const control = document.querySelector(`#columns [aria-label="${label}"]`);
-        control.value = [...control.options ?? []].find(o => o.text === text)?.value ?? text;
-        for (const type of ["input", "change"]) control.dispatchEvent(new Event(type));
-    }
-    return Object.fromEntries([...document.querySelectorAll("#columns article")].map(card => [
-        card.querySelector("h3").textContent, [...card.querySelectorAll("data")].map(d => +d.value)
-    ]));
-}"""
-
 
 @pytest.fixture(scope="module")
 def data():
     return two_classes()
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with browsers.chromium() as browser:
-        yield browser
-
-
-@pytest.fixture(scope="module", params=["chromium", "firefox"])
-def any_page(request, tmp_path_factory):
-    if request.param == "chromium":
-        yield request.getfixturevalue("chromium").new_page(offline=True)
-        return
-    with browsers.firefox_page(tmp_path_factory.mktemp("firefox")) as page:
-        yield page
 
 
 @pytest.fixture
@@ -53,11 +25,9 @@ def visit(chromium, tmp_path):
         page.on(event, lambda event: events.append(event))
     page.on("request", lambda event: event.url == path.as_uri() or events.append(event))
 
-    def open_report(model, viewport=None, **options):
+    def open_report(model, viewport=DESK, **options):
         mt.report(model, path, **options)
-        if viewport:
-            page.set_viewport_size(viewport)
-        return browsers.open_page(page, path.as_uri())
+        return browsers.open_page(page, path.as_uri(), viewport)
 
     yield open_report
     page.close()

@@ -113,6 +113,19 @@ def test_every_kind_of_model_takes_its_rows(data, model, tmp_path):
         page_of(model, tmp_path, y=y)
 
 
+def test_the_worst_misfit_is_shown_with_its_count_and_no_count_points_to_a_row(tmp_path):
+    X = pd.DataFrame(np.random.default_rng(0).integers(2, size=(400, 2)), columns=["a", "b"])
+    X = X.assign(c=X.a ^ X.b, d=np.where(X.index == 7, "rare", "usual"))
+    model = mt.ChowLiuTree("d").fit(X)
+    (worst,), page = model.check_fit(X).itertuples(), page_of(model, tmp_path, X=X, n_resamples=2)
+    assert (
+        f"it says {worst.model:.1%}, and the rows have {worst.observed * worst.rows:.0f} of" in page
+    )
+    assert set(re.findall(r'class="support">(&lt;\d|\d\b)', page)) == {"&lt;5"}
+    page = page_of(model.fit(X[["a", "d"]]), tmp_path, X=X, n_resamples=2)
+    assert "none is answered further from the rows" in page
+
+
 def test_tables_of_smooth_columns_are_curves():
     rng = np.random.default_rng(0)
     x = rng.normal(size=4000)

@@ -88,7 +88,7 @@ function support() {
   const [rows, all] = [model.rows * answer.probability, Math.round(model.rows).toLocaleString("en")];
   if (!known.size) return ["", `All ${all} rows stand behind the answers.`];
   if (rows < model.noRows) return ["No rows", `Probably none of the ${all} is like this. The answer is the model's guess.`];
-  if (rows < model.fewRows) return ["Few rows", `Under 10 of the ${all} are like this. The answer is rough.`];
+  if (rows < model.fewRows) return ["Few rows", `Under 10 of the ${all}, perhaps none, are like this. The answer is rough.`];
   const about = Math.min(Number(rows.toPrecision(rows < 100 ? 2 : 3)), model.rows);
   return ["", `About ${Math.round(about).toLocaleString("en")} of the ${all} rows are like this.`];
 }
