@@ -36,6 +36,7 @@ _PATTERNS = [
 # Before version 3, pandas parses only the years from 1678 to 2261.
 _FAR_YEAR = re.compile(r"(?<!\d)(?!1[7-9]|2[01])\d{4}")
 _PARSES_ANY_YEAR = int(pd.__version__.partition(".")[0]) >= 3
+_DAY_OF_BARE_TIMES = np.datetime64("1900-01-01")  # as `strptime` has it
 DAY_FIRST = Option("day_first", True)
 MONTH_FIRST = Advice("day_first=False", "--month-first")
 _MICROSECOND_PLACES = 6
@@ -80,6 +81,30 @@ def moments_in(texts: list[str], form: str) -> np.ndarray:
     return moments
 
 
+def _moments_of_pattern(texts: list[str], form: str) -> np.ndarray:
+    """`moments_in` for texts of one pattern. Days and times recur, so each is parsed by itself."""
+    hour = re.search(r"\d+:", texts[0]) if texts else None
+    if hour is None:
+        return moments_in(texts, form)
+    cut, form_cut = hour.start(), max(form.find("%H"), form.find("%I"))
+
+    def parsed(parts: list[str], form: str) -> np.ndarray:
+        codes, distinct = pd.factorize(np.array(parts, object))
+        return moments_in(distinct.tolist(), form)[codes]
+
+    days = parsed([text[:cut] for text in texts], form[:form_cut])
+    return days + (parsed([text[cut:] for text in texts], form[form_cut:]) - _DAY_OF_BARE_TIMES)
+
+
+def _possible_orders(texts: np.ndarray, shape: str) -> tuple[np.ndarray, np.ndarray]:
+    """Which texts of one shape may have the day first, and which the month. This spares parsing."""
+    if _FIRST not in _padded(shape):
+        return np.ones(len(texts), bool), np.ones(len(texts), bool)
+    spans = [found.span() for found in re.finditer(r"\d+", texts[0])][:2]
+    first, second = (np.array([text[a:b] for text in texts], float) for a, b in spans)
+    return second <= 12, first <= 12
+
+
 def _by_shape(patterns: dict[str, list[int]]) -> list[tuple[str, list[int]]]:
     return [(shape, where) for text, where in patterns.items() if (shape := shape_of(text))]
 
@@ -98,7 +123,7 @@ class Dates:
         moments = np.full(len(texts), "NaT", "datetime64[us]")
         for shape, where in _by_shape(by_pattern(texts)):
             form = _ordered(_padded(shape), self.day_first)
-            found = moments_in([texts[i] for i in where], form)
+            found = _moments_of_pattern([texts[i] for i in where], form)
             moments[where] = in_century(found, self.latest_year) if "%y" in form else found
         return pd.array(moments).tz_localize("UTC" if self.zone else None)
 
@@ -136,17 +161,20 @@ class DatesSeen:
         shapes: dict[str, Example] = {}
         short_years: set[int] = set()
         for shape, where in _by_shape(texts.patterns):
-            cells = [texts.texts[i] for i in where]
-            forms = {order: _ordered(_padded(shape), order) for order in fits}
-            parsed = {form: moments_in(cells, form) for form in set(forms.values())}
-            for order, form in forms.items():
-                fits[order][where] = is_read = ~np.isnat(parsed[form])
-                if "%y" in form:
-                    short_years.update((np.unique(years_of(parsed[form][is_read])) % 100).tolist())
-            for cell in texts.examples(
-                np.compress(fits[True][where] | fits[False][where], where), 1
-            ):
-                shapes.setdefault(shape, cell)
+            cells = np.array([texts.texts[i] for i in where], object)
+            day_first, month_first = _possible_orders(cells, shape)
+            for order, tried in (True, day_first), (False, month_first & ~day_first):
+                moments = _moments_of_pattern(
+                    cells[tried].tolist(), _ordered(_padded(shape), order)
+                )
+                is_read = ~np.isnat(moments)
+                found = np.compress(tried, where)[is_read]
+                fits[True][found] = order
+                fits[False][found] = month_first[tried][is_read]
+                if "%y" in shape:
+                    short_years.update((np.unique(years_of(moments[is_read])) % 100).tolist())
+                for cell in texts.examples(found, 1):
+                    shapes.setdefault(shape, cell)
         is_date = fits[True] | fits[False]
         orders = {
             order: cell

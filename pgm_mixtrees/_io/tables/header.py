@@ -49,7 +49,9 @@ class Layout:
 
 
 def is_filled(cell: Cell) -> bool:
-    return bool(tidy(cell)) if isinstance(cell, str) else cell is not None
+    if not isinstance(cell, str):
+        return cell is not None
+    return cell[:1].isalnum() or bool(tidy(cell))
 
 
 def filled_at(cells: Sequence[Cell]) -> list[int]:
