@@ -143,7 +143,7 @@ def compare(
     numeric = all(dtype.kind in "iuf" for dtype in X.dtypes) and not roles.labels
     settings: dict[str, Any] = {
         "numbers": numbers,
-        "n_bins": n_bins if numbers == "smooth" else roles.bins(read, n_bins),
+        "n_bins": n_bins,
         "categorical": roles.labels,
         "missing_as_state": roles.gap_states,
     }

@@ -12,6 +12,7 @@ import pandas as pd
 
 from .._data.columns import NO_VALUE, Column
 from .._data.scales import Range, Scale
+from .._data.units import DAY
 from .._fitted.probability import overlap
 from .._io.tables.amounts import Amounts
 from .._io.tables.cells import type_value
@@ -70,14 +71,14 @@ class _Variable:
         ranges = list(filter(None, (self._range(text, scale) for text in texts))) if scale else []
         if not (scale and ranges):
             values = self._ordered_labels(texts) or [self._state(text) for text in texts]
-            return values if values[1:] else values[0]
+            return set(values) if values[1:] else values[0]
         common = reduce(overlap, ranges)
         if len(ranges) < len(texts) or common.low > common.high:
             raise ValueError(
                 f"{self.flag} {self.name!r} takes values, or one range from low to high such as "
                 f"20..60; not {listed(texts)}."
             )
-        return _interval(common, scale)
+        return common
 
     def _ordered_labels(self, texts: list[str]) -> list[object]:
         """The ordered categories that comparisons such as >=often allow, if `texts` are such."""
@@ -100,15 +101,29 @@ class _Variable:
         if self._is_state(text):
             return None
         if found := _COMPARISON.fullmatch(text):
-            end, has_end = self._position(found["end"], scale), bool(found["or_equal"])
-            if found["sign"] == "<":
-                return Range(-math.inf, end, True, has_end)
-            return Range(end, math.inf, has_end, True)
+            if found["sign"] == "<" and found["or_equal"]:
+                return self._up_to(found["end"], scale)
+            if found["sign"] == ">" and not found["or_equal"]:
+                _, end, _, has_end = self._up_to(found["end"], scale)
+                return Range(end, math.inf, not has_end, True)
+            end = self._position(found["end"], scale)
+            is_below = found["sign"] == "<"
+            return (
+                Range(-math.inf, end, True, False) if is_below else Range(end, math.inf, True, True)
+            )
         if found := _BETWEEN.fullmatch(text):
             low = self._position(found["low"], scale) if found["low"] else -math.inf
-            high = self._position(found["high"], scale) if found["high"] else math.inf
-            return Range(low, high, True, True)
+            if not found["high"]:
+                return Range(low, math.inf, True, True)
+            return self._up_to(found["high"], scale)._replace(low=low)
         return None
+
+    def _up_to(self, text: str, scale: Scale) -> Range:
+        """All up to and including a value. A date without a time stands for the whole day."""
+        end = self._position(text, scale)
+        if scale.unit.noun == "date" and ":" not in text:
+            return Range(-math.inf, end + DAY, True, False)
+        return Range(-math.inf, end, True, True)
 
     def _position(self, text: str, scale: Scale) -> float:
         known = {"number": float, "date": pd.Timestamp}.get(scale.unit.noun, str)
@@ -118,7 +133,8 @@ class _Variable:
         return position
 
     def _state(self, text: str) -> object:
-        known, scale = self.opened.known[self.name], self.column.scale
+        known = self.opened.known[self.name]
+        scale = self.column.measure if isinstance(known, type) else None
         if self._is_state(text) and (isinstance(known, type) or text == NO_VALUE):
             return text
         if not text and self.column.gap_state:
@@ -157,16 +173,3 @@ class _Variable:
             wanted = f"a number such as {_EXAMPLE_NUMBER}"
         bins = f", or one of its bins: {listed(self.column.readable.labels)}" if scale else ""
         return ValueError(f"{self.flag} {self.name!r} takes {wanted}{bins}; not {text!r}.")
-
-
-def _interval(wanted: Range, scale: Scale) -> pd.Interval:
-    closed = [["neither", "right"], ["left", "both"]][wanted.has_low][wanted.has_high]
-    if scale.unit.noun == "number":
-        return pd.Interval(wanted.low, wanted.high, closed)
-    if scale.unit.noun == "time":
-        raise ValueError("--given takes no range of times of day. Name the bins that are allowed.")
-    # An interval of times has no infinite end.
-    low = min(scale.span[0], wanted.high) if math.isinf(wanted.low) else wanted.low
-    high = max(scale.span[1], wanted.low) if math.isinf(wanted.high) else wanted.high
-    kind = pd.Timestamp if scale.unit.noun == "date" else pd.Timedelta
-    return pd.Interval(kind(scale.unit.value(low)), kind(scale.unit.value(high)), closed)

@@ -106,6 +106,7 @@ class Job:
             if not isinstance(held, type):
                 unseen[name] = typed[name].notna() & ~typed[name].isin(list(held))
                 _point_out_case(name, typed[name][unseen[name]].unique(), held)
+                unseen[name] &= not opened.column(name).n_other  # which holds all new labels
         return cls(opened, cells, names, typed, unseen, {**usual, **notations}, reading.conventions)
 
     @cached_property

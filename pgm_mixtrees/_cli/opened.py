@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
@@ -14,7 +14,7 @@ import pandas as pd
 
 import pgm_mixtrees as library
 
-from .._data.columns import Column
+from .._data.columns import TIMES, Column
 from .._data.scales import Scale
 from .._data.units import DAY
 from .._fitted.distribution import Distribution
@@ -30,7 +30,7 @@ from .._io.tables.spelling import spell, tidy
 from .._io.tables.times import Times
 from .._model.gaussian import Gaussians
 from .._model.mixture import Mixture
-from .._wording import listed, warn
+from .._wording import listed
 from .files import is_model
 
 _MOST_LISTED = 30  # columns, in a message
@@ -54,11 +54,17 @@ def column_named(text: str, names: Collection[str], role: str) -> str:
     raise ValueError(f"{role} {text!r} is not a column. {hint}")
 
 
+def _scale(column: Column) -> Scale | None:
+    """That of a column which is cut, or holds a few dates or times."""
+    return column.measure if column.kind in TIMES else column.scale
+
+
 def _held(column: Column) -> Known:
-    if column.cuts is None:
+    scale = _scale(column)
+    if column.cuts is None and scale is None:
         return column.labels[: column.n_values]
     # Durations and times of day are read by their notation.
-    noun = column.scale.unit.noun if column.scale else "number"
+    noun = scale.unit.noun if scale else "number"
     return {"number": float, "date": pd.Timestamp}.get(noun, str)
 
 
@@ -67,7 +73,7 @@ def _iso_notation(scale: Scale) -> Dates | Times:
         return Times(is_duration=scale.unit.noun == "duration")
     if getattr(scale.unit.example, "tzinfo", None):
         return Dates("%Y-%m-%d %H:%M:%S%z", zone="+00:00")
-    return Dates("%Y-%m-%d") if scale.steps.min() >= DAY else Dates()
+    return Dates("%Y-%m-%d") if scale.step >= DAY else Dates()
 
 
 @dataclass
@@ -116,7 +122,7 @@ class Opened:
         stored = {
             name: _iso_notation(scale)
             for name, column in zip(self.fitted.schema.names, self.fitted.schema.columns)
-            if (scale := column.scale) and scale.unit.noun != "number"
+            if (scale := _scale(column)) and scale.unit.noun != "number"
         }
         return {**stored, **self.first_file.notations}
 
@@ -139,18 +145,6 @@ class Opened:
     def column(self, name: Hashable) -> Column:
         variables = self.fitted.variables
         return variables.columns[variables.position(name)]
-
-    def warn_of_medians(self, command: str, names: Iterable[Hashable]) -> None:
-        chosen = self.arguments.get("n_bins") or {}
-        if not isinstance(chosen, Mapping):  # a count for every column
-            return
-        columns = {name: self.column(name) for name in names if name not in chosen}
-        binned = [name for name, column in columns.items() if column.scale and not column.bins]
-        if binned:
-            warn(
-                f"{command} gives only the median of each bin for {listed(binned)}. For real "
-                "values, fit with --numbers smooth."
-            )
 
     def check_tables(self) -> None:
         if not isinstance(self.fitted.model, Mixture):

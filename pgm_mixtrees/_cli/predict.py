@@ -70,16 +70,16 @@ def _write_class(job: Job, name: Hashable, explain: bool) -> None:
 
 
 def _write_state(job: Job, name: Hashable) -> None:
-    states, shares = job.opened.column(name).states, _posteriors(job, name)
-    best = [states[code] for code in shares.argmax(axis=1)]
+    column, shares = job.opened.column(name), _posteriors(job, name)
+    states, labels = column.states, shares[:, : column.n_values - 1] if column.n_other else shares
+    best = [states[code] for code in labels.argmax(axis=1)]
     _write_label(job, name, best, _probabilities(job, name, states, shares))
 
 
 def _write_number(job: Job, name: Hashable, scale: Scale, level: float) -> None:
     column, posteriors = job.opened.column(name), _posteriors(job, name)
     valued = posteriors[:, : column.n_values]  # given that it is no gap
-    valued = valued / valued.sum(axis=1, keepdims=True)
-    means = (valued @ scale.means).clip(*scale.span)
+    means = scale.expected(valued)
     low, high = quantile_positions(scale, valued, [(1 - level) / 2, (1 + level) / 2]).T
     is_plain = scale.unit.noun == "number" and name not in job.notations
     added: Columns = []

@@ -13,7 +13,6 @@ from .._arguments import seed_of
 from .._data.inputs import as_table
 from .._data.scales import Scale
 from .._data.units import DAY
-from .._fitted.disclosure import warn_of_real_values
 from .._fitted.plain_counts import CountedRows, Counts
 from .._fitted.probability import probability
 from .._fitted.summaries import is_ordered
@@ -133,7 +132,7 @@ def _described(
 
 def _rounded(value: object, scale: Scale | None) -> str:
     if isinstance(value, pd.Timestamp | pd.Timedelta):
-        in_days = scale and scale.steps.min() >= DAY
+        in_days = scale and scale.step >= DAY
         return spell(value.round("D" if in_days else "s")).removesuffix(" 00:00:00")
     if isinstance(value, float):
         return np.format_float_positional(value, _DIGITS, fractional=False, trim="-")
@@ -310,7 +309,7 @@ def sample(
     output: Path | None,
     raw: bool,
 ) -> None:
-    """Draw rows from MODEL, as CSV. A binned column gets only the median of the bin drawn."""
+    """Draw rows from MODEL, as CSV."""
     opened = Opened.of(model_path)
     check_table_output(output, model_path)
     most = MAX_SAMPLED_CELLS // len(opened.joint.schema.inputs)
@@ -328,5 +327,3 @@ def sample(
     # One table has one decimal mark.
     has_commas = any(isinstance(n, Amounts) and n.decimal == "," for n in notations.values())
     write_rows(drawn, output, raw, "," if has_commas else ".")
-    opened.warn_of_medians("sample", drawn.columns)
-    warn_of_real_values(opened.fitted, "The sampled rows hold")

@@ -42,7 +42,7 @@ class Request:
         return self.name not in ("naive-bayes", "gaussian")
 
     def suited_to(self, table: TrainingTable) -> Request:
-        """A regressor if the target turns out to be no class; and bins for any dates."""
+        """A regressor if the target turns out to be no class."""
         roles, target = self.roles, self.roles.target
         if self.name == REGRESSOR:
             return self
@@ -54,10 +54,7 @@ class Request:
             )
             return replace(self, name=REGRESSOR)
         roles.point_out_classes(table)
-        if self.name == "gaussian" or self.estimator().numbers == "smooth":
-            return self
-        n_bins = roles.bins(table, self.settings["n_bins"])
-        return replace(self, settings=self.settings | {"n_bins": n_bins})
+        return self
 
     def estimator(self) -> Any:
         kind, settings = choose(self.name, bool(self.roles.target), self.settings)

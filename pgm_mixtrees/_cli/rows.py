@@ -20,6 +20,7 @@ from .._fitted import unusual
 from .._io.tables.conventions import Notation
 from .._io.tables.distinct import Array
 from .._io.tables.spelling import spell
+from .._model.gaussian import Gaussians
 from .._threads import threads
 from .._wording import counted
 from .certainty import MAX_RESAMPLES, Weight, fitted_rows, takes_weight
@@ -35,7 +36,7 @@ _WORTH_NAMING = 3.0  # an outlier score: odds of 20 to 1
 
 def _log_probabilities(job: Job) -> np.ndarray:
     opened, model = job.opened, job.opened.model
-    if not opened.is_classifier:
+    if not isinstance(opened.fitted.model, Gaussians):
         return opened.joint.score_samples(as_table(job.typed))
     joint, classes = model.predict_joint_log_proba(job.typed), job.typed[opened.target]
     codes = pd.Index(model.classes_, dtype=object).get_indexer(classes.astype(object))
@@ -78,8 +79,8 @@ def _explanation(job: Job) -> list[tuple[str, Any]]:
 def score(explain: bool, **files: Any) -> None:
     """Write DATA with each row's log-probability, in nats. Unusual rows score lowest.
 
-    Missing cells and labels that the model has not seen are summed out, which raises a row's
-    score. The columns missing_cells and unseen_labels mark such rows.
+    Missing cells are summed out, which raises a row's score. A label that the model has not seen
+    scores below its rarest one. The columns missing_cells and unseen_labels mark such rows.
     """
     job = Job.start(**files)
     scores, marks = _log_probabilities(job), np.full(len(job.typed), "", object)
@@ -95,8 +96,6 @@ def score(explain: bool, **files: Any) -> None:
         ]
     )
     note(f"The mean log-probability of {counted(len(scores), 'row')} is {scores.mean():.4f}.")
-    if marked := int(np.count_nonzero(marks)):
-        note(f"Unseen labels make {counted(marked, 'row')} look too likely; see unseen_labels.")
 
 
 def _spelled_like(column: pd.Series, values: Array, notation: Notation | None) -> Array:
@@ -152,8 +151,8 @@ def impute(
 ) -> None:
     """Write DATA with each missing cell filled in, given the rest of its row.
 
-    A label gets its most probable value, a smooth number its mean, and a binned one the median of
-    a bin. All other cells stay as they were typed.
+    A label or a code gets its most probable value, and a number its mean. All other cells stay as
+    they were typed.
     """
     if seed is not None and not (random or copies):
         raise click.UsageError("--seed applies only to --random and --copies.")
@@ -168,7 +167,6 @@ def impute(
         tables = [job.opened.joint.impute(as_table(job.typed), rng)]
         job.write(_filled(job, tables[0]))
     counts = (job.typed.isna() & tables[0].notna())[list(job.names.values())].sum()
-    job.opened.warn_of_medians("impute", counts.index[counts > 0])
     each = f", in each of {copies:,} copies that the column {number!r} numbers" if copies else ""
     n_columns = int(np.count_nonzero(counts))
     note(f"Filled {counted(counts.sum(), 'cell')} in {counted(n_columns, 'column')}{each}.")

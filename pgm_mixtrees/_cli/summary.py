@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from .._data.columns import Column
+from .._data.columns import OTHER, Column, Kind
 from .._data.units import Unit
 from .._fitted.record import Form
 from .._io.tables.conventions import Notation
@@ -28,6 +28,12 @@ _KINDS = {
     "TreeMixtureClassifier": "a mixture classifier",
     "GaussianClassifier": "a Gaussian classifier",
     "TreeMixtureRegressor": "a mixture regressor",
+}
+_PLURALS = {
+    Kind.CODES: "codes",
+    Kind.DATE: "dates",
+    Kind.TIME_OF_DAY: "times of day",
+    Kind.DURATION: "durations",
 }
 _STATES_WIDTH = 56
 _DIGITS = 10  # of the ends of a range
@@ -71,7 +77,7 @@ class _Read(NamedTuple):
 
 def _noun(column: Column, notation: Notation | None) -> str:
     if notation is None:
-        return f"{column.scale.unit.noun}s" if column.scale else "numbers"
+        return _PLURALS.get(column.what, "numbers")
     if isinstance(notation, Times):
         return "durations" if notation.is_duration else "times of day"
     if isinstance(notation, Dates):
@@ -81,13 +87,24 @@ def _noun(column: Column, notation: Notation | None) -> str:
     return "percentages" if notation.unit == "%" else f"{notation.unit} amounts".strip()
 
 
+def _few_values(column: Column, spelling: str) -> str:
+    """What a column is, if it has a state for each value."""
+    if column.n_other:
+        return f"{counted(column.n_values - 1, 'label')}, and {column.n_other:,} in {OTHER}"
+    if column.what is Kind.CODES:
+        return counted(column.n_values, "code")
+    if column.what is Kind.LABELS:
+        labels = counted(len(column.labels), "label")
+        return f"{spelling} as {labels}" if spelling else labels
+    return f"{spelling or f'a {column.what.value}'}, {counted(column.n_values, 'value')}"
+
+
 def _column_read(column: Column, notation: Notation | None) -> _Read:
     noun, readable = _noun(column, notation), column.readable
     if not column.labels:
         return _Read("empty" if column.cuts is None else noun)
     if column.cuts is None:
-        labels = counted(len(column.labels), "label")
-        return _Read(f"{noun} as {labels}" if notation else labels, _some(column.labels))
+        return _Read(_few_values(column, noun if notation else ""), _some(column.labels))
     unit = readable.scale.unit if readable.scale else Unit()
     cuts = list(map(unit.text, readable.cuts or ()))
     states = f"cut at {_some(cuts)}" if cuts else "no cut is of use"

@@ -11,7 +11,7 @@ import click
 import numpy as np
 import pandas as pd
 
-from .._data.states import DEFAULT_BINS
+from .._data.schema_builder import LikelyCodes
 from .._data.survey import survey_weights
 from .._data.targets import ManyClasses
 from .._io.tables.cells import Findings, Typed
@@ -116,6 +116,7 @@ class Roles:
         point_out_columns(typed.frame, typed.findings, {*settled, self.target})
         doubtful = {name: profile for name, profile in profiles.items() if name not in settled}
         point_out_codes(doubtful, typed.findings)
+        warnings.simplefilter("ignore", LikelyCodes)  # the estimator's knows no --na
 
     def point_out_classes(self, table: TrainingTable) -> None:
         warnings.simplefilter("ignore", ManyClasses)  # the estimator's knows no --categorical
@@ -159,20 +160,6 @@ class Roles:
         if clash := {self.target, self.weight, *self.drop} & {*self.missing_as_state}:
             raise click.UsageError(f"--missing-as-state takes features, and not {listed(clash)}.")
         return list(self.missing_as_state) or None
-
-    def bins(self, table: TrainingTable, count: int | None) -> int | dict[Hashable, int] | None:
-        """`n_bins` for a binned model, which cuts dates only if it names them."""
-        apart = {self.target, self.weight, *self.categorical}
-        profiles = {name: one for name, one in table.profiles.items() if name not in apart}
-        dtypes, types = table.frame.dtypes, table.findings.types
-        measured = [name for name, profile in profiles.items() if profile.is_measured]
-        dates = [name for name in measured if dtypes[name].kind in "mM"]
-        if not dates:
-            return count
-        if count is None:
-            return dict.fromkeys(dates, DEFAULT_BINS)
-        fractions = [name for name in profiles if types[name].kind == "fraction"]
-        return dict.fromkeys([*measured, *fractions], count)
 
 
 def _column_flag(flag: str, help: str, multiple: bool = True) -> Any:

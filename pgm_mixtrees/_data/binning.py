@@ -31,6 +31,11 @@ def by_quantiles(weights: np.ndarray, n_bins: int) -> list[int]:
     return starts[1:]
 
 
+def stretched_levels(n_parts: int) -> np.ndarray:
+    """The shares at which to cut a column into parts that are smaller toward its tails."""
+    return ndtr(TAIL_STRETCH * ndtri(np.arange(1, n_parts) / max(n_parts, 1)))
+
+
 def by_normal_scores(weights: np.ndarray) -> list[int]:
     """Fine states, which hold fewer rows toward the tails. A common value has one to itself."""
     total = weights.sum()
@@ -41,8 +46,7 @@ def by_normal_scores(weights: np.ndarray) -> list[int]:
     # A point mass must not use up the states of the other values.
     weights = np.where(is_point, POINT_SHARE * weights[~is_point].sum(), weights)
     middles = np.cumsum(weights) - weights / 2
-    levels = ndtr(TAIL_STRETCH * ndtri(np.arange(1, n_states) / n_states))
-    starts = np.searchsorted(middles, levels * weights.sum() * (1 + 1e-12))
+    starts = np.searchsorted(middles, stretched_levels(n_states) * weights.sum() * (1 + 1e-12))
     points = np.flatnonzero(is_point)
     starts = np.concatenate([starts, points, points + 1]).clip(1, len(weights) - 1)
     return np.unique(starts).tolist()
@@ -77,8 +81,6 @@ def by_class(counts: np.ndarray) -> list[int]:
 
 def readable_cut(below: float, above: float) -> float:
     """A number with few digits near the middle of the gap between two neighbouring values."""
-    if math.isinf(below):
-        return float(np.nextafter(above, -np.inf)) if math.isfinite(above) else 0.0
     middle = below / 2 + above / 2
     for digits in range(1, 18):
         cut = float(f"{middle:.{digits}g}")

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,6 +18,28 @@ from .scales import Range, Scale
 from .units import Unit, is_number, unit_of
 
 NO_VALUE = "(missing)"  # the state of a gap, and the one state of a column that has no values
+OTHER = "(other)"  # the state of all labels that occur once, where there are many
+REPEATED = 2  # the rows, or the weight of one row, from which a value counts as recurring
+_WHOLE_ENDS = 16  # numbers at each end of a tally, which are never pooled: they may be wild
+
+
+class Kind(Enum):
+    """What a column is. `kinds.py` decides it."""
+
+    LABELS = "labels"
+    CODES = "codes"  # whole numbers in no order
+    SCALE = "scale"
+    COUNT = "count"
+    MEASUREMENT = "measurement"
+    DATE = "date"
+    TIME_OF_DAY = "time of day"
+    DURATION = "duration"
+    IDENTIFIER = "identifier"
+
+
+KINDS_OF_TIME = {"date": Kind.DATE, "time": Kind.TIME_OF_DAY, "duration": Kind.DURATION}
+TIMES = tuple(KINDS_OF_TIME.values())
+_IN_ORDER = Kind.SCALE, Kind.COUNT, *TIMES
 
 
 def objects(values: Sequence[Any] | np.ndarray) -> np.ndarray:
@@ -80,13 +103,20 @@ class Factorized(NamedTuple):
         values, size = self.values, len(self.values)
         if self.dtype in ("category", "ordered"):  # every level is a state, used or not
             counts: np.ndarray = np.broadcast_to(1.0, (size, n_classes))
+            rows_of = np.full(size, REPEATED)
         else:
             cells = (self.index.astype(np.int64) + 1) * n_classes
             cells = cells if classes is None else cells + classes
             counts = np.bincount(cells, weights, (size + 1) * n_classes).reshape(-1, n_classes)[1:]
+            if weights is None:
+                rows_of = counts.sum(axis=1)
+            else:
+                rows = np.where(weights >= REPEATED, REPEATED, 1)
+                rows_of = np.bincount(cells // n_classes, rows, size + 1)[1:].astype(np.int64)
             used = counts.any(axis=1)
-            values, counts = values[used], counts[used]
-        return Tally(values, counts, self.dtype, present, len(values), present < len(self.index))
+            values, counts, rows_of = values[used], counts[used], rows_of[used]
+        missing = present < len(self.index)
+        return Tally(values, counts, rows_of, self.dtype, present, len(values), missing)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +125,7 @@ class Tally:
 
     values: np.ndarray
     counts: np.ndarray  # (values, classes)
+    rows_of: np.ndarray  # each value; a row of weight REPEATED or more counts as that many
     dtype: str | None
     rows: int  # that hold a value
     distinct: int  # more than len(values) once the tally has been shortened
@@ -104,6 +135,11 @@ class Tally:
     def unit(self) -> Unit | None:
         """That of the values, if they are numbers or times."""
         return unit_of(self.values, self.dtype)
+
+    @property
+    def n_single(self) -> int:
+        """The number of values that occur once. Those that were shortened away count as such."""
+        return self.distinct - int(np.count_nonzero(self.rows_of >= REPEATED))
 
     @property
     def numeric(self) -> bool:
@@ -121,11 +157,12 @@ class Tally:
         index, merged = pd.factorize(np.concatenate(values))
         counts = np.zeros((len(merged), self.counts.shape[1]))
         np.add.at(counts, index, np.concatenate([self.counts, other.counts]))
-        unlisted = self.distinct + other.distinct - len(index)
+        rows_of = np.bincount(index, np.r_[self.rows_of, other.rows_of]).astype(np.int64)
+        distinct = len(merged) + self.distinct + other.distinct - len(index)
         dtypes = {t.dtype for t in (self, other) if len(t.values)}
         dtype = dtypes.pop() if len(dtypes) == 1 else "float64" if "float64" in dtypes else None
         missing = self.missing or other.missing
-        return Tally(merged, counts, dtype, self.rows + other.rows, len(merged) + unlisted, missing)
+        return Tally(merged, counts, rows_of, dtype, self.rows + other.rows, distinct, missing)
 
     def shortened(self) -> Tally:
         """A tally of bounded size. Too many numbers are pooled, each with its near neighbours."""
@@ -133,32 +170,38 @@ class Tally:
         if len(self.values) <= size:
             return self
         if self.unit is None:
-            return replace(self, values=self.values[:size], counts=self.counts[:size])
+            kept = np.argsort(-self.rows_of, kind="stable")[:size]
+            values, counts, rows_of = self.values[kept], self.counts[kept], self.rows_of[kept]
+            return replace(self, values=values, counts=counts, rows_of=rows_of)
         order = np.argsort(self.unit.positions(self.values))
         values, counts = self.values[order], self.counts[order]
         below = np.cumsum(counts.sum(axis=1))
         starts = np.unique(below * (size / below[-1]) // 1, return_index=True)[1]
-        starts = np.union1d(starts, len(values) - 1)  # the range is kept
-        return replace(self, values=values[starts], counts=np.add.reduceat(counts, starts))
+        starts = np.union1d(starts, np.r_[:_WHOLE_ENDS, -_WHOLE_ENDS:0] % len(values))
+        counts, rows_of = np.add.reduceat(counts, starts), self.rows_of[order[starts]]
+        return replace(self, values=values[starts], counts=counts, rows_of=rows_of)
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
     """The states of a variable.
 
-    A column of numbers or times that is cut into intervals has `cuts`, a `typical` value in each,
-    and a `scale`. If those are fine states, `bins` are the few that people read.
+    A column of numbers or times that is cut into intervals has `cuts` and a `scale`. If those are
+    fine states, `bins` are the few that people read.
     """
 
     labels: tuple[Any, ...]
     dtype: str | None = None
     cuts: tuple[float, ...] | None = None
-    typical: tuple[Any, ...] = ()
+    medians: tuple[Any, ...] = ()  # of the bins in a file of format 1 or 2, which gives no others
     scale: Scale | None = None
     bins: Column | None = None
     smooth: bool = False  # whether its tables are smooth from each state to the next
     nominal: bool = False  # whether the user said that its values are mere labels
     gap_state: bool = False  # whether the last label stands for a missing cell
+    kind: Kind | None = Kind.LABELS  # None in a file of format 1 or 2
+    n_other: int = 0  # the labels in the state OTHER, which is the last one with a value
+    wild: tuple[float, ...] = ()  # the positions of labels that lie far from the other numbers
 
     @property
     def states(self) -> list[Any]:
@@ -205,7 +248,27 @@ class Column:
             return self.scale
         labels = objects(self.labels[: self.n_values])
         unit = unit_of(labels, None)
-        return None if unit is None else Scale.of_points(unit, unit.positions(labels))
+        if unit is None or (isinstance(labels[0], str) and self.kind not in TIMES):
+            return None
+        return Scale.of_points(unit, unit.positions(labels), self.wild)
+
+    @property
+    def what(self) -> Kind:
+        """Its kind. An older file tells only whether it was cut."""
+        if self.kind or self.scale is None:
+            return self.kind or Kind.LABELS
+        return KINDS_OF_TIME.get(self.scale.unit.noun, Kind.MEASUREMENT)
+
+    @property
+    def takes_nearest(self) -> bool:
+        """Whether its labels are in order, so that a number between them has a nearest one."""
+        return self.cuts is None and self.dtype != "ordered" and self.kind in _IN_ORDER
+
+    def with_bins(self, bins: Column) -> Column:
+        """With the bins that its fine states fall into, which get their scale from it."""
+        assert self.scale is not None
+        holders = replace(self, bins=bins).bin_of_state[: self.n_values]
+        return replace(self, bins=replace(bins, scale=self.scale.merged(holders)))
 
     def with_gap_state(self) -> Column:
         labels = (*(label for label in self.labels if label != NO_VALUE), NO_VALUE)
@@ -217,23 +280,58 @@ class Column:
         if self.scale is None:
             return self
         scale = self.scale.within(wanted)
+        if not self.medians:
+            return replace(self, scale=scale)
         medians = scale.at(np.arange(self.n_values), np.full(self.n_values, 0.5))
-        return replace(self, scale=scale, typical=tuple(map(scale.unit.value, medians)))
+        return replace(self, scale=scale, medians=tuple(map(scale.unit.value, medians)))
+
+    def only(self, values: Iterable[Any]) -> Column:
+        """The same states. Those that hold some of these numbers or times hold no others."""
+        if self.scale is None:
+            return self
+        points = self.scale.unit.positions(objects(list(values)))
+        points = np.unique(points[np.isfinite(points)])
+        return replace(
+            self, scale=self.scale.only(np.searchsorted(self.cuts or (), points), points)
+        )
 
     def code(self, value: Any) -> int:
+        """The state that a value names, as evidence."""
         position = np.nan if self.scale is None else self.scale.unit.position(value)
         if position == position:
             return bisect_left(self.cuts or (), position)
         if self.gap_state and pd.isna(value) is True:
             return self.n_values
-        return self.lookup.get(plain(value), UNSEEN)
+        code = self.lookup.get(plain(value), UNSEEN)
+        if code == UNSEEN and self.kind in TIMES and (scale := self.measure) and not self.scale:
+            same = np.flatnonzero(scale.means == scale.unit.position(value))  # in another form
+            return int(same[0]) if len(same) else UNSEEN
+        return code
+
+    def _nearest(self, scale: Scale, values: np.ndarray) -> np.ndarray:
+        """The ordinary state nearest to each value. A negative number is none of a count's."""
+        positions, states = scale.unit.positions(values), np.argsort(scale.means)
+        states = states[~np.isin(scale.means[states], self.wild)]
+        points = scale.means[states]
+        is_known = np.isfinite(positions)
+        if scale.unit.noun == "number" and points[0] >= 0:
+            is_known &= positions >= 0
+        nearest = states[np.searchsorted(points[:-1] / 2 + points[1:] / 2, positions)]
+        return np.where(is_known, nearest, UNSEEN)
 
     def _codes(self, values: np.ndarray) -> np.ndarray:
-        if self.scale is None:
-            return np.array([self.code(value) for value in values.tolist()], np.int64)
-        positions = self.scale.unit.positions(values)
-        codes, others = np.searchsorted(self.cuts or (), positions), np.isnan(positions)
-        codes[others] = [self.code(value) for value in values[others].tolist()]
+        """The state of each value in a row. Unlike evidence, a row may hold a new label."""
+        if self.scale:
+            positions = self.scale.unit.positions(values)
+            codes, others = np.searchsorted(self.cuts or (), positions), np.isnan(positions)
+            codes[others] = [self.code(value) for value in values[others].tolist()]
+            return codes
+        codes = np.array([self.code(value) for value in values.tolist()], np.int64)
+        is_new = codes == UNSEEN
+        if self.n_other:
+            codes[is_new] = self.n_values - 1
+        elif is_new.any() and self.takes_nearest and self.measure:
+            codes[is_new] = self._nearest(self.measure, values[is_new])
         return codes
 
     def encode(self, cells: Factorized) -> tuple[np.ndarray, list[Any]]:
@@ -248,7 +346,7 @@ class Column:
 
     @cached_property
     def _results(self) -> Any:
-        values = list(self.labels[: self.n_values] if self.cuts is None else self.typical)
+        values = list(self.labels[: self.n_values] if self.cuts is None else self.medians)
         if values and self.dtype in ("category", "ordered"):
             categories = pd.Index(values, tupleize_cols=False)
             return pd.Categorical(categories, categories, ordered=self.dtype == "ordered")
@@ -257,7 +355,8 @@ class Column:
         return series.to_numpy() if in_numpy else series.array
 
     def _values(self, codes: np.ndarray, rng: np.random.Generator | None) -> Any:
-        if self.scale and self.bins and rng:
+        if self.scale and not self.medians:
+            assert rng is not None
             return self.scale.unit.values(self.scale.at(codes, rng.random(len(codes))))
         results = self._results
         if isinstance(results, pd.Categorical):
@@ -269,7 +368,7 @@ class Column:
     def decode(self, codes: np.ndarray, rng: np.random.Generator | None = None) -> Any:
         """The values of some codes, as an array of the type that the column had.
 
-        With `rng`, a value is drawn within each fine state.
+        A number or time is drawn within its state, with `rng`.
         """
         if not self.gap_state:
             return self._values(codes, rng)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 from collections.abc import Collection, Hashable
 from typing import Any
 
@@ -9,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from .._model.inference import UNSEEN
-from .._wording import InputError, listed, warn
-from .columns import Column, plain
+from .._wording import InputError, Option, listed
+from .columns import OTHER, Column, plain
 from .scales import Range, Scale
-from .units import is_number
+from .units import DAY, Unit
 
 
 def find(positions: dict[Any, int], key: Any) -> int | None:
@@ -29,9 +30,24 @@ def is_several(value: Any, known: dict[Any, int]) -> bool:
     return isinstance(value, Collection) and find(known, value) is None
 
 
+def _is_a_day(value: Any) -> bool:
+    """Whether a date is given without a time."""
+    if isinstance(value, str):
+        return ":" not in value
+    return isinstance(value, datetime.date) and not isinstance(value, datetime.datetime)
+
+
+def _position(unit: Unit, end: Any, if_open: float) -> float:
+    if end is None:
+        return if_open
+    return end if isinstance(end, float) and np.isinf(end) else unit.position(end)
+
+
 def range_of(name: Hashable, column: Column, value: Any) -> Range | None:
-    """The range that a value states, if it is an interval and not one of the labels."""
-    if not isinstance(value, pd.Interval) or value in column.lookup:
+    """The range that a value states, if it is an interval or a slice, and none of the labels."""
+    if isinstance(value, Range):
+        return value
+    if not isinstance(value, pd.Interval | slice) or find(column.lookup, value) is not None:
         return None
     scale = column.measure
     if scale is None:
@@ -39,13 +55,17 @@ def range_of(name: Hashable, column: Column, value: Any) -> Range | None:
             f"{name!r} holds labels, so it takes no range. Name those that are allowed, out of "
             f"{listed(column.labels, 30)}."
         )
-    low, high = (
-        end if end in (-np.inf, np.inf) else scale.unit.position(end)
-        for end in (value.left, value.right)
-    )
+    ends = (value.start, value.stop) if isinstance(value, slice) else (value.left, value.right)
+    low, high = _position(scale.unit, ends[0], -np.inf), _position(scale.unit, ends[1], np.inf)
     if np.isnan([low, high]).any():
         raise InputError(f"The ends of a range of {name!r} must be {scale.unit.noun}s: {value}.")
-    return Range(low, high, value.closed_left, value.closed_right)
+    if not isinstance(value, slice):
+        return Range(low, high, value.closed_left, value.closed_right)
+    if value.step is not None:
+        raise InputError(f"A range of {name!r} has two ends and no step: {value}.")
+    if scale.unit.noun == "date" and _is_a_day(value.stop):  # all of it, as in pandas
+        return Range(low, high + DAY, True, False)
+    return Range(low, high, True, True)
 
 
 def _shares_in_range(name: Hashable, scale: Scale, wanted: Range) -> np.ndarray:
@@ -53,8 +73,8 @@ def _shares_in_range(name: Hashable, scale: Scale, wanted: Range) -> np.ndarray:
     if not shares.any():
         low, high = (scale.unit.text(float(end)) for end in scale.span)
         raise InputError(
-            f"The range given for {name!r} holds none of the values seen in fitting, which run "
-            f"from {low} to {high}. Widen it."
+            f"The range given for {name!r} holds none of the values that the model has, which "
+            f"run from {low} to {high}. Widen it."
         )
     return shares
 
@@ -65,6 +85,13 @@ def _likelihood_of_one(name: Hashable, column: Column, value: Any) -> np.ndarray
         likelihood[state] = 1.0
     elif (named_bin := find(column.readable.lookup, value)) is not None:
         likelihood[column.bin_of_state == named_bin] = 1.0
+    elif column.n_other and pd.isna(value) is not True:
+        raise InputError(
+            f"{plain(value)!r} is not a state of {name!r}. Labels that fewer than two rows held "
+            f"are together in the state {OTHER!r}. Give that, or to keep every label fit with ",
+            Option("categorical", [name]),
+            f". The other states are {listed(column.labels[: column.n_values - 1], 30)}.",
+        )
     else:
         numbers = "" if column.scale is None else f", or any {column.scale.unit.noun}"
         gap = " Leave an unobserved variable out of the evidence." * (pd.isna(value) is True)
@@ -77,11 +104,37 @@ def _likelihood_of_one(name: Hashable, column: Column, value: Any) -> np.ndarray
 
 def state_of(column: Column, value: Any) -> int | None:
     """The one state that a label, a number or a time stands for."""
+    if isinstance(value, Range):
+        return None
     try:
         code = column.code(value)
     except TypeError:  # not hashable
         return None
     return None if code == UNSEEN else code
+
+
+def _may_be_a_range(unit: Unit, values: Any) -> bool:
+    is_pair = isinstance(values, tuple | list) and len(values) == 2
+    ends = [_position(unit, end, np.nan) for end in values] if is_pair else [np.nan]
+    return isinstance(values, range) or not np.isnan(ends).any()
+
+
+def narrowed(name: Hashable, column: Column, value: Any) -> Column:
+    """The column with only those numbers or times in each state that some evidence allows."""
+    if wanted := range_of(name, column, value):
+        return column.within(wanted)
+    if not column.scale or not is_several(value, column.lookup):
+        return column
+    # A state that is also allowed by its name, or by its bin's, stays whole.
+    named = [
+        _likelihood_of_one(name, column, one)
+        for one in value
+        if one in column.readable.lookup or one in column.lookup
+    ]
+    whole = np.sum([np.zeros(len(column.states)), *named], axis=0)
+    return column.only(
+        one for one in value if (state := state_of(column, one)) is not None and not whole[state]
+    )
 
 
 def likelihood_of(name: Hashable, column: Column, value: Any) -> np.ndarray:
@@ -92,11 +145,10 @@ def likelihood_of(name: Hashable, column: Column, value: Any) -> np.ndarray:
         return _likelihood_of_one(name, column, value)
     if not len(value):
         raise ValueError(f"The set of allowed states of {name!r} is empty. Name some.")
-    is_pair = isinstance(value, tuple | list) and len(value) == 2 and all(map(is_number, value))
-    if column.scale and (is_pair or isinstance(value, range)):
-        warn(
-            f"The evidence {value!r} for {name!r} allows only the states that hold those very "
-            f"numbers. For all between them, give pd.Interval({min(value)}, {max(value)}, 'both')."
+    if column.scale and _may_be_a_range(column.scale.unit, value):
+        raise InputError(
+            f"The evidence {value!r} for {name!r} may mean a range or only those values. For a "
+            "range give pd.Interval(low, high), and for the values a set: {low, high}."
         )
     parts = [_likelihood_of_one(name, column, one) for one in value]
     return np.minimum(np.sum(parts, axis=0), 1.0)

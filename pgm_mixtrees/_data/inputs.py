@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Hashable, Mapping
 from functools import cached_property
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,6 +78,7 @@ class Table:
     """A NumPy array, and the interface of the other kinds."""
 
     named = False
+    library = "pandas"  # in which a model of the table gives new rows
 
     def __init__(self, data: Any) -> None:
         self.data = data
@@ -149,7 +151,11 @@ class FrameTable(Table):
         return None
 
     def take(self, rows: np.ndarray | slice) -> Table:
-        return FrameTable(self.data.iloc[rows])
+        return self._of_same_library(FrameTable(self.data.iloc[rows]))
+
+    def _of_same_library(self, table: Table) -> Table:
+        table.library = self.library
+        return table
 
     def split(self, j: int) -> tuple[Table, Any]:
         others = np.arange(self.n_columns) != j
@@ -187,6 +193,8 @@ def _same(value: Any, cast: Any) -> bool:
 
 
 class PolarsTable(FrameTable):
+    library = "polars"
+
     def __init__(self, original: Any) -> None:
         self.original, self.polars = original, sys.modules["polars"]
         columns = {series.name: self._converted(series) for series in original}
@@ -252,7 +260,7 @@ class TableWithTarget(Table):
     def __init__(self, features: Table, name: Hashable, target: Factorized) -> None:
         self.features, self.target = features, target
         self.n_rows, self.n_columns = features.n_rows, features.n_columns + 1
-        self.names = [*features.names, name]
+        self.names, self.library = [*features.names, name], features.library
 
     def cells(self, j: int) -> Factorized:
         return self.features.cells(j) if j < self.features.n_columns else self.target
@@ -263,6 +271,25 @@ class TableWithTarget(Table):
     def take(self, rows: np.ndarray | slice) -> Table:
         target = self.target._replace(index=self.target.index[rows])
         return TableWithTarget(self.features.take(rows), self.names[-1], target)
+
+
+def in_library(frame: pd.DataFrame, library: str) -> Any:
+    """The frame as one of polars, if that is the `library` and is installed."""
+    if library != "polars" or not find_spec("polars"):
+        return frame
+    import polars
+
+    columns = []
+    for name, series in frame.items():
+        cells, dtype = series.astype(object).where(series.notna(), None), series.dtype
+        if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
+            levels = polars.Enum(list(map(str, dtype.categories)))
+            columns.append(polars.Series(str(name), cells.map(str, "ignore").tolist(), levels))
+        elif pd.api.types.is_object_dtype(dtype):
+            columns.append(polars.Series(str(name), cells.tolist(), strict=False))
+        else:
+            columns.append(polars.Series(str(name), series))
+    return polars.DataFrame(columns)
 
 
 def as_table(X: Any) -> Table:

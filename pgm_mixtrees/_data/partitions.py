@@ -234,7 +234,9 @@ def _summarise(partitions: Partitions, function: Callable[[Labelled], _Summary])
 def _rows(partitions: Partitions, pipeline: _Pipeline, summary: _Summary) -> Rows:
     parts = DaskParts(partitions, pipeline, int(np.flatnonzero(summary.sizes)[0]))
     size = sum(summary.sizes), float(summary.total), summary.least_weight
-    return Rows(parts, pipeline.schema.arities, summary.incomplete, pipeline.schema.smooth, *size)
+    schema = pipeline.schema
+    columns = schema.arities, summary.incomplete, schema.smooth
+    return Rows(parts, *columns, *size, unordered=schema.unordered)
 
 
 def encode_partitions(schema: Schema, X: Any, sample_weight: Any, unknown: str) -> Rows:

@@ -5,8 +5,8 @@ That is all that learning asks of it, so the same code serves memory, sparse mat
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache, partial, reduce
 from itertools import accumulate
 from typing import Any, NamedTuple, Protocol, TypeVar, cast
@@ -119,6 +119,8 @@ class Rows:
     total: float  # their weight
     least_weight: float = np.inf  # of a row, if they have weights
     sparse: bool = False  # whether the blocks are `SparseBlock`s
+    # For some smooth columns, whether each state is a code such as -999, outside their order.
+    unordered: Mapping[int, np.ndarray] = field(default_factory=dict)
 
     @property
     def complete(self) -> bool:

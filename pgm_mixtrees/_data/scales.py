@@ -5,226 +5,214 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
+from .pieces import Pieces, Range
 from .units import Unit
 
-LEVELS = np.linspace(0.0, 1.0, 9)  # the quantiles kept of each state; between them it is even
-MOST_DECIMALS = 9
-USUAL_SHARE = 0.9  # of a state's values, whose precision is taken for that of all
-DIGIT_SAMPLE = 64  # values that are enough to tell an unrounded column
-LARGEST_WHOLE = 2.0**53  # that a float holds exactly
+__all__ = ["Range", "Scale"]
+
 NATS_PER_RANGE = 10.0  # what a value loses for lying one whole training range beyond that range
-
-
-class Range(NamedTuple):
-    """An interval of positions."""
-
-    low: float
-    high: float
-    has_low: bool
-    has_high: bool
-
-    def holds(self, positions: np.ndarray) -> np.ndarray:
-        above = positions >= self.low if self.has_low else positions > self.low
-        return above & (positions <= self.high if self.has_high else positions < self.high)
-
-
-def _digits(numbers: np.ndarray, tolerance: float) -> np.ndarray:
-    """The digits after the point that each number needs. One more than the most means any."""
-    digits, pending = np.zeros(len(numbers), np.int64), np.arange(len(numbers))
-    for decimals in range(MOST_DECIMALS + 1):
-        left = numbers[pending]
-        is_whole = abs(left) < LARGEST_WHOLE / 10**decimals
-        left = np.where(is_whole, left, 0.0)
-        pending = pending[~is_whole | (abs(left.round(decimals) - left) > tolerance * abs(left))]
-        digits[pending] += 1
-    return digits
-
-
-def _usual(digits: np.ndarray, weights: np.ndarray, groups: np.ndarray, share: float) -> np.ndarray:
-    """For each group, the digits that serve so large a share of its weight."""
-    width = MOST_DECIMALS + 2
-    found = np.bincount(groups * width + digits, weights, (groups[-1] + 1) * width)
-    up_to = found.reshape(-1, width).cumsum(axis=1)
-    return (up_to < share * up_to[:, -1:]).sum(axis=1)
-
-
-class _Precision(NamedTuple):
-    decimals: int | None
-    steps: np.ndarray  # of each state
-
-    @classmethod
-    def of(
-        cls, numbers: np.ndarray, weights: np.ndarray, states: np.ndarray, tolerance: float
-    ) -> _Precision:
-        """Ages may have months among infants and none among adults, and a few may be averages."""
-        some = slice(None, None, len(numbers) // DIGIT_SAMPLE + 1)
-        unrounded = cls(None, np.zeros(states[-1] + 1))
-        if (
-            len(numbers) > DIGIT_SAMPLE
-            and (_digits(numbers[some], tolerance) > MOST_DECIMALS).all()
-        ):
-            return unrounded
-        digits = _digits(numbers, tolerance)
-        if _usual(digits, weights, 0 * states, USUAL_SHARE)[0] > MOST_DECIMALS:
-            return unrounded
-        by_state = _usual(digits, weights, states, USUAL_SHARE)
-        decimals = int(by_state[by_state <= MOST_DECIMALS].max(initial=0))
-        if abs(numbers).max() >= LARGEST_WHOLE / 10**decimals:
-            return unrounded
-        whole = np.rint(numbers[digits <= decimals] * 10.0**decimals).astype(np.int64)
-        common = max(np.gcd.reduce(np.diff(whole), initial=0), 1)
-        powers = 10 ** (decimals - np.minimum(by_state, decimals))
-        return cls(decimals, np.lcm(common, powers) / 10.0**decimals)
-
-
-def _knots(
-    numbers: np.ndarray, weights: np.ndarray, firsts: np.ndarray, steps: np.ndarray
-) -> np.ndarray:
-    below, ends = np.append(0.0, np.cumsum(weights)), np.append(firsts[1:], len(numbers))
-    levels = below[firsts, None] + LEVELS * (below[ends] - below[firsts])[:, None]
-    at = (np.searchsorted(below, levels, "right") - 1).clip(firsts[:, None], ends[:, None] - 1)
-    at[:, 0], at[:, -1] = firsts, ends - 1
-    part = (levels - below[at]).clip(0, weights[at]) / weights[at]
-    part[:, 0], part[:, -1] = 0.0, 1.0
-    return numbers[at] + (part - 0.5) * steps[:, None]
+HALVINGS = 60  # of a state, in the search for a quantile
+COMMON_SHARE, NEARLY_SURE = 0.03, 0.9  # of the rows, and a probability, of a wild value
 
 
 @dataclass(frozen=True, eq=False)
 class Scale:
-    """Positions are on the line of `unit`. Arrays have an entry for each state."""
+    """Positions are on the line of `unit`. `lows`, `highs` and `means` are by state."""
 
     unit: Unit
-    lows: np.ndarray
+    pieces: Pieces
+    lows: np.ndarray  # no value of the state is lower
     highs: np.ndarray
-    means: np.ndarray
-    steps: np.ndarray  # the values of a state lie whole steps above its lowest; 0 if unrounded
-    knots: np.ndarray  # (states, LEVELS): quantiles, with each value spread over its step
-    decimals: int | None
-    span: tuple[float, float]  # of the training values
+    means: np.ndarray  # without wild values, unless the state has no others
+    span: tuple[float, float]  # holds all training values but the wild ones
+    origin: float = 0.0  # estimates are rounded to the grid of origin + k × step
+    step: float = 0.0  # 0 if the column is not rounded
+    wild: tuple[float, ...] = ()  # values that recur far from all others, such as -999
 
     @classmethod
-    def of(cls, unit: Unit, numbers: np.ndarray, weights: np.ndarray, cuts: np.ndarray) -> Scale:
-        """From the sorted distinct values. An infinite one counts as the nearest finite one."""
-        state, finite = np.searchsorted(cuts, numbers), numbers[np.isfinite(numbers)]
-        span = (float(finite[0]), float(finite[-1])) if len(finite) else (0.0, 0.0)
-        numbers = numbers.clip(*span)
-        held, firsts = np.unique(state, return_index=True)
-        is_single = str(unit.dtype).lower().startswith(("float32", "float16", "float["))
-        tolerance = 6e-8 if is_single else 1e-12
-        decimals, steps = _Precision.of(numbers, weights, np.searchsorted(held, state), tolerance)
-        if decimals is not None:  # a narrow float is not quite the number that it stands for
-            rounded = numbers.round(decimals)
-            numbers = np.where(abs(rounded - numbers) <= tolerance * abs(numbers), rounded, numbers)
-        shares = weights / np.bincount(state, weights)[state]
-
-        # A state between a user's edges may hold no value. It stands for one next to an edge.
-        stand_ins = np.append(cuts, cuts[-1:] + (steps.min() or 1.0) if len(cuts) else 0.0)
-        lows, highs, means = np.tile(stand_ins, (3, 1))
-        all_steps, knots = np.full(len(lows), steps.min()), np.tile(lows, (len(LEVELS), 1)).T.copy()
-        lows[held], highs[held] = numbers[firsts], np.maximum.reduceat(numbers, firsts)
-        means[held] = np.add.reduceat(shares * numbers, firsts)
-        all_steps[held], knots[held] = steps, _knots(numbers, weights, firsts, steps)
-        return cls(unit, lows, highs, means.clip(lows, highs), all_steps, knots, decimals, span)
+    def of_pieces(
+        cls, unit: Unit, pieces: Pieces, lows: np.ndarray, highs: np.ndarray, **others: object
+    ) -> Scale:
+        """`lows` and `highs` bound the values of each piece."""
+        firsts = np.unique(pieces.states, return_index=True)[1]
+        lows, highs = np.minimum.reduceat(lows, firsts), np.maximum.reduceat(highs, firsts)
+        return cls(unit, pieces, lows, highs, lows, **others)._averaged()  # type: ignore[arg-type]
 
     @classmethod
-    def of_points(cls, unit: Unit, points: np.ndarray) -> Scale:
+    def of_points(cls, unit: Unit, points: np.ndarray, wild: tuple[float, ...] = ()) -> Scale:
         """Of states that each hold one value."""
-        knots, span = np.tile(points, (len(LEVELS), 1)).T, (points.min(), points.max())
-        return cls(unit, points, points, points, np.zeros(len(points)), knots, None, span)
+        pieces = Pieces.of_points(np.arange(len(points)), np.ones(len(points)), points, 0.0)
+        ordinary = points[~np.isin(points, wild)]
+        span = ordinary.min(), ordinary.max()
+        return cls(unit, pieces, points, points, points, span, wild=wild)
 
-    @classmethod
-    def about(cls, unit: Unit, cuts: np.ndarray, medians: np.ndarray) -> Scale:
-        """From bins of which only the medians are known. An outer bin is taken as symmetric."""
-        medians = np.nan_to_num(medians, posinf=1e300, neginf=-1e300)
-        ends = 2 * medians[[0, -1]] - (cuts[[0, -1]] if len(cuts) else medians)
-        lows, highs = np.append(ends[0], cuts), np.append(cuts, ends[1])
-        knots = np.array([np.interp(LEVELS, [0, 0.5, 1], x) for x in zip(lows, medians, highs)])
-        return cls(unit, lows, highs, medians, np.zeros(len(lows)), knots, None, tuple(ends))
+    def _averaged(self) -> Scale:
+        """With the means of its pieces."""
+        pieces, states = self.pieces, self.pieces.states
+        weights = pieces.weights * (~self._is_wild_piece | self.wild_states[states])
+        means = np.bincount(states, weights / np.bincount(states, weights)[states] * pieces.middles)
+        return replace(self, means=means.clip(self.lows, self.highs))
+
+    def merged(self, holders: np.ndarray) -> Scale:
+        """The scale of wider states. `holders` gives the one that holds each present state."""
+        old, pieces = self.pieces.states, replace(self.pieces, states=holders[self.pieces.states])
+        others = {"span": self.span, "origin": self.origin, "step": self.step, "wild": self.wild}
+        return Scale.of_pieces(self.unit, pieces, self.lows[old], self.highs[old], **others)
+
+    @property
+    def decimals(self) -> int | None:
+        return self.pieces.decimals
+
+    @cached_property
+    def _is_wild_piece(self) -> np.ndarray:
+        return np.isin(self.pieces.middles, self.wild)
+
+    @cached_property
+    def wild_states(self) -> np.ndarray:
+        """Whether each state holds nothing but a wild value."""
+        return np.bincount(self.pieces.states, ~self._is_wild_piece) == 0
+
+    @cached_property
+    def common_wild_states(self) -> np.ndarray:
+        weights = np.bincount(self.pieces.states, self.pieces.weights)
+        return self.wild_states & (weights >= COMMON_SHARE * weights.sum())
+
+    @cached_property
+    def extent(self) -> tuple[float, float]:
+        """The least and the greatest value that can be drawn, wild ones aside."""
+        which = np.flatnonzero(~self._is_wild_piece)
+        ends = np.clip([self._values(which, np.full(len(which), x)) for x in (0, 1)], *self.span)
+        return float(ends.min(initial=self.span[1])), float(ends.max(initial=self.span[0]))
+
+    def ordinary(self, probabilities: np.ndarray) -> np.ndarray:
+        """The states' probabilities, on the last axis, given that the value is not wild.
+
+        But a common one that is nearly sure is taken as certain: 999 may be a real price.
+        """
+        total = probabilities.sum(axis=-1, keepdims=True)
+        is_likely = self.common_wild_states & (probabilities > NEARLY_SURE * total)
+        kept = np.where(is_likely.any(axis=-1, keepdims=True), is_likely, ~self.wild_states)
+        found = probabilities * kept
+        found = np.where(found.any(axis=-1, keepdims=True), found, probabilities)
+        return found / found.sum(axis=-1, keepdims=True)
+
+    def expected(self, probabilities: np.ndarray) -> np.ndarray:
+        """The mean, from the states' probabilities on the last axis."""
+        return self.clipped(self.ordinary(probabilities) @ self.means)
 
     def deviation(self, probabilities: np.ndarray) -> float:
         """The standard deviation, if the states have these probabilities."""
-        size = float(abs(self.knots).max()) or 1.0  # the unit of the sums, lest squares overflow
-        means, knots, steps = self.means / size, self.knots / size, self.steps / size
-        low, high = knots[:, :-1] - means[:, None], knots[:, 1:] - means[:, None]
-        # The knots spread each value over its step, which adds a twelfth of its square.
-        within = ((low**2 + low * high + high**2) / 3).mean(axis=1) - steps**2 / 12
+        pieces, states = self.pieces, self.pieces.states
+        size = float(np.abs(pieces.limits).max()) or 1.0  # the unit of sums, lest squares overflow
+        means = self.means / size
+        low, high = (ends / size - means[states] for ends in pieces.limits)
+        # A piece spreads each value over its step, which adds a twelfth of the step's square.
+        squares = (low**2 + low * high + high**2) / 3 - (pieces.steps / size) ** 2 / 12
+        within = np.bincount(states, pieces.shares * squares * ~self._is_wild_piece)
         within = within.clip(0.0) * (self.highs > self.lows)
         return size * math.sqrt(probabilities @ (within + (means - probabilities @ means) ** 2))
 
-    @cached_property
-    def _origins(self) -> np.ndarray:
-        """Each state's lowest value, with no more digits than its step."""
-        digits = _digits(self.steps, 1e-12).tolist()
-        return np.array([round(low, n) for low, n in zip(self.lows.tolist(), digits)])
-
-    def _tidy(self, positions: np.ndarray, origins: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        if self.decimals is None:
-            return positions
-        return (origins + np.rint((positions - origins) / steps) * steps).round(self.decimals) + 0.0
+    def clipped(self, positions: np.ndarray) -> np.ndarray:
+        """Within the range of the values that can be drawn."""
+        return np.where(np.isin(positions, self.wild), positions, positions.clip(*self.extent))
 
     def rounded(self, positions: np.ndarray) -> np.ndarray:
-        """To the precision and the range of the training values."""
-        finest = self.steps.argmin()
-        return self._tidy(positions, self._origins[finest], self.steps[finest]).clip(*self.span)
+        """To the precision and the range of the column."""
+        if not self.step:
+            return self.clipped(positions)
+        whole = np.rint((positions - self.origin) / self.step)
+        on_grid = (self.origin + whole * self.step).round(self.decimals or 0) + 0.0
+        return self.clipped(np.where(np.isin(positions, self.wild), positions, on_grid))
 
-    def spread(self, states: np.ndarray, levels: np.ndarray) -> np.ndarray:
-        """The quantile of each state at its level, not yet rounded."""
-        place = levels * (len(LEVELS) - 1)
-        below = np.minimum(place.astype(int), len(LEVELS) - 2)
-        low, high = self.knots[states, below], self.knots[states, below + 1]
-        part = place - below
-        return np.where(low == high, low, (1 - part) * low + part * high)
+    def likeliest(self, probabilities: np.ndarray) -> np.ndarray:
+        """The most probable value for each row of state probabilities, if all values recur."""
+        pieces = self.pieces
+        by_share = np.lexsort((-pieces.shares, pieces.states))
+        best = by_share[np.unique(pieces.states[by_share], return_index=True)[1]]
+        return pieces.middles[best[(probabilities * pieces.shares[best]).argmax(axis=1)]]
+
+    def _values(self, which: np.ndarray, parts: np.ndarray) -> np.ndarray:
+        states = self.pieces.states[which]
+        return self.pieces.values(which, parts).clip(self.lows[states], self.highs[states])
 
     def at(self, states: np.ndarray, levels: np.ndarray) -> np.ndarray:
-        """The value of each state at its level, from 0 to 1. Random levels give draws."""
+        """A value of each state for each level, from 0 to 1. Random levels give draws.
+
+        They are near the quantiles, but pieces that overlap are taken one after the other.
+        """
+        return self._values(*self.pieces.locate(states.astype(np.int64), levels))
+
+    def quantiles(self, states: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """The least value of each state that has its level of that state at or below it."""
         lows, highs = self.lows[states], self.highs[states]
-        found = self._tidy(self.spread(states, levels), self._origins[states], self.steps[states])
-        return found.clip(lows, highs)
+        pieces = self.pieces.take(np.isin(self.pieces.states, states))
+        shares = pieces.shares * (pieces.states == states[:, None])
+        for _ in range(HALVINGS * (lows < highs).any()):
+            middles = lows / 2 + highs / 2
+            below = (pieces.parts_below(middles[:, None], True) * shares).sum(axis=1)
+            reaches = below >= levels.clip(1e-12, 1 - 1e-12)
+            lows, highs = np.where(reaches, lows, middles), np.where(reaches, middles, highs)
+        return highs if self.decimals is None else highs.round(self.decimals) + 0.0
 
-    def _inside(self, state: int, wanted: Range) -> tuple[float, float]:
-        """The first and last value of a state that a range holds. They cross if it holds none."""
-        low, high, step = float(self.lows[state]), float(self.highs[state]), self.steps[state]
-        first, last = max(wanted.low, low), min(wanted.high, high)
-        if step and first <= last:
-            first = round(low + math.ceil((first - low) / step - 1e-6) * step, self.decimals)
-            last = round(low + math.floor((last - low) / step + 1e-6) * step, self.decimals)
-        if first == wanted.low and not wanted.has_low:
-            first = first + step if step else math.nextafter(first, math.inf)
-        if last == wanted.high and not wanted.has_high:
-            last = last - step if step else math.nextafter(last, -math.inf)
-        return first, last
+    def spread(self, states: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """As `at`, but with each value spread over those that round to it."""
+        which, parts = self.pieces.locate(states, levels)
+        low, high = (ends[which] for ends in self.pieces.limits)
+        found = np.where(low == high, low, (1 - parts) * low + parts * high)
+        return np.where(self._is_wild_piece[which], self.pieces.middles[which], found)
 
-    def _levels(self, state: int, first: float, last: float) -> np.ndarray:
-        """The share of a state below the first value, and that up to the last."""
-        half = self.steps[state] / 2
-        if first > last + half:
-            return np.zeros(2)
-        low, high = np.interp([first - half, last + half], self.knots[state], LEVELS)
-        return np.array([low * (first > self.lows[state]), high if last < self.highs[state] else 1])
+    def below(self, probabilities: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        """The probability below each position, with the values spread as in `spread`."""
+        (low, high), pieces = self.pieces.limits, self.pieces
+        with np.errstate(all="ignore"):
+            parts = ((positions[:, None] - low) / (high - low)).clip(0.0, 1.0)
+        parts = np.where(low < high, parts, low <= positions[:, None])
+        return parts @ (probabilities[pieces.states] * pieces.shares)
+
+    def _parts_below(self, position: float, inclusive: bool) -> np.ndarray:
+        is_below, states = np.less_equal if inclusive else np.less, self.pieces.states
+        parts = self.pieces.parts_below(position, inclusive) * is_below(self.lows[states], position)
+        return np.where(is_below(self.highs[states], position), 1.0, parts)
+
+    def _inside(self, wanted: Range) -> Pieces:
+        lower = self._parts_below(wanted.low, not wanted.has_low)
+        upper = self._parts_below(wanted.high, wanted.has_high)
+        return self.pieces.between(lower, np.maximum(lower, upper))
 
     def shares(self, wanted: Range) -> np.ndarray:
         """The part of each state that lies inside a range."""
-        levels = [self._levels(s, *self._inside(s, wanted)) for s in range(len(self.lows))]
-        return np.diff(levels)[:, 0]
+        states = self.pieces.states
+        inside = np.bincount(states, self._inside(wanted).weights)
+        return inside / np.bincount(states, self.pieces.weights)
+
+    def _replaced(self, pieces: Pieces) -> Scale:
+        """With other pieces in the states that those have."""
+        is_kept = ~np.isin(self.pieces.states, pieces.states)
+        joined = Pieces.joined([self.pieces.take(is_kept), pieces], self.decimals)
+        changed = replace(self, pieces=joined)
+        is_same = np.bincount(self.pieces.states, is_kept) > 0
+        return replace(changed, means=np.where(is_same, self.means, changed._averaged().means))
 
     def within(self, wanted: Range) -> Scale:
         """The scale given that the value is in a range, for the states that it cuts."""
-        lows, highs, means, knots = map(np.copy, (self.lows, self.highs, self.means, self.knots))
-        shares = self.shares(wanted)
-        for state in np.flatnonzero((shares > 0) & (shares < 1)).tolist():
-            lows[state], highs[state] = inside = self._inside(state, wanted)
-            levels = np.interp(LEVELS, [0, 1], self._levels(state, *inside))
-            knots[state] = np.interp(levels, LEVELS, self.knots[state])
-            means[state] = np.mean(knots[state, 1:] + knots[state, :-1]) / 2
-        return replace(self, lows=lows, highs=highs, means=means, knots=knots)
+        inside, is_cut = self._inside(wanted), self.shares(wanted) < 1
+        return self._replaced(inside.take((inside.weights > 0) & is_cut[inside.states]))
+
+    def only(self, states: np.ndarray, points: np.ndarray) -> Scale:
+        """The scale in which some states hold nothing but these points."""
+        lows, highs = self.lows.copy(), self.highs.copy()
+        np.minimum.at(lows, states, points)
+        np.maximum.at(highs, states, points)
+        pieces = Pieces.of_points(states, np.ones(len(points)), points, 0.0)
+        return replace(self, lows=lows, highs=highs)._replaced(pieces)
 
     def surprise(self, positions: np.ndarray) -> np.ndarray:
         """The nats that each position loses by lying beyond the training range. NaN loses none."""
         low, high = self.span
         with np.errstate(over="ignore"):
             beyond = np.fmax(np.fmax(low / 2 - positions / 2, positions / 2 - high / 2), 0.0)
-            return NATS_PER_RANGE * beyond / (high / 2 - low / 2 or abs(high) or 1.0)
+            nats = NATS_PER_RANGE * beyond / (high / 2 - low / 2 or abs(high) or 1.0)
+        return np.where(np.isin(positions, self.wild), 0.0, nats)

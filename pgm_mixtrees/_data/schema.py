@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ from .._model.forests import code_type, starts_of
 from .._model.inference import MISSING, Evidence
 from .._model.mixture import log
 from .._wording import InputError, Option, Part, listed, warn
-from .columns import Column
+from .columns import TIMES, Column, Kind
 from .evidence import find, is_several, likelihood_of, state_of
 from .inputs import Table
 
@@ -41,7 +41,7 @@ def locate(names: list[Hashable], table: Table, width: int, model: str) -> list[
     return [positions[name] for name in names]
 
 
-def report_unseen(unseen: Unseen, handle_unknown: str) -> None:
+def report_unseen(unseen: Unseen, handle_unknown: str, in_scores: bool = False) -> None:
     if not unseen or handle_unknown == "ignore":
         return
     found = [f"{listed(labels, 5)} in column {name!r}" for name, labels in unseen.items()]
@@ -54,9 +54,10 @@ def report_unseen(unseen: Unseen, handle_unknown: str) -> None:
     if handle_unknown == "error":
         raise ValueError(
             f"Labels not seen in fitting: {text}. Correct them, or use handle_unknown='warn' to "
-            "treat them as missing."
+            "go on."
         )
-    warn(f"Labels not seen in fitting are treated as missing: {text}.")
+    how = "score below the rarest known one" if in_scores else "are treated as missing"
+    warn(f"Labels not seen in fitting {how}: {text}.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +65,7 @@ class Schema:
     names: list[Hashable]
     columns: list[Column]
     inputs: list[Hashable]  # the columns of the table fitted on, identifiers included
+    library: str = "pandas"  # or "polars": that of the table fitted on, in which samples are given
 
     @classmethod
     def of_numbers(cls, names: list[Hashable]) -> Schema:
@@ -88,16 +90,42 @@ class Schema:
         return np.array([column.smooth for column in self.columns])
 
     @cached_property
+    def unordered(self) -> dict[int, np.ndarray]:
+        """For each smooth column with wild values, whether each state holds one."""
+        scales = {
+            j: c.measure for j, c in enumerate(self.columns) if c.smooth and (c.scale or c.wild)
+        }
+        return {
+            j: np.append(scale.wild_states, [False] * self.columns[j].gap_state).astype(bool)
+            for j, scale in scales.items()
+            if scale and scale.wild
+        }
+
+    @cached_property
     def readable(self) -> Schema:
         """With bins in place of fine states."""
-        return Schema(self.names, [column.readable for column in self.columns], self.inputs)
+        return replace(self, columns=[column.readable for column in self.columns])
+
+    @cached_property
+    def literal(self) -> Schema:
+        """In which a count that was not seen in fitting is unseen, and not as the nearest one."""
+        columns = [
+            replace(c, kind=Kind.CODES) if c.takes_nearest and c.kind not in TIMES else c
+            for c in self.columns
+        ]
+        return replace(self, columns=columns)
+
+    def handling(self, handle_unknown: str) -> Schema:
+        """`literal` where an unseen label is an error."""
+        return self.literal if handle_unknown in ("error", "start") else self
 
     @property
     def ignored(self) -> list[Hashable]:
         return [name for name in self.inputs if name not in self.positions]
 
     def with_column(self, name: Hashable, column: Column) -> Schema:
-        return Schema([*self.names, name], [*self.columns, column], [*self.inputs, name])
+        names, columns, inputs = [*self.names, name], [*self.columns, column], [*self.inputs, name]
+        return Schema(names, columns, inputs, self.library)
 
     def with_hidden(self, n_states: int) -> Schema:
         """With a hidden variable for each column, which is named after it."""
@@ -168,13 +196,19 @@ class Schema:
         return frame, unseen
 
     def surprise(self, table: Table) -> dict[int, np.ndarray]:
-        """For each column with fine states, the nats that its cells lose beyond its range."""
+        """For some columns, the nats by which each cell is less likely than its state.
+
+        A smooth number loses them beyond its range. A label in "(other)" shares that state.
+        """
         found = {}
         for j, (position, column) in enumerate(zip(self.locate(table), self.columns)):
             if column.scale and column.bins:
                 cells = table.cells(position)
                 nats = column.scale.surprise(column.scale.unit.positions(cells.values))
                 found[j] = np.append(nats, 0.0)[cells.index]
+            elif column.n_other:
+                is_other = column.encode(table.cells(position))[0] == column.n_values - 1
+                found[j] = is_other * np.log(column.n_other)
         return found
 
     def decode(self, codes: np.ndarray, rng: np.random.Generator | None = None) -> pd.DataFrame:

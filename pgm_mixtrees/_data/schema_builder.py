@@ -4,12 +4,18 @@ from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._wording import Advice, InputError, Option, listed, warn
+from .._wording import Advice, InputError, InputWarning, Option, listed, warn
 from .columns import Column, Tally
+from .kinds import Treatment
+from .line import looks_like_a_code
 from .schema import Schema
-from .states import MAX_WHOLE_NUMBERS, Treatment, infer_column
+from .states import infer_column
 
 _AS_LABELS = Advice("in categorical=.", "with --categorical.")
+
+
+class LikelyCodes(InputWarning):
+    """Some numbers look like codes for "missing"."""
 
 
 @dataclass
@@ -23,8 +29,7 @@ class SchemaBuilder:
     missing_as_state: bool | Collection[Hashable]
     supervised: bool
     measured: Collection[Hashable] = ()  # never labels, however few their values
-    _binned_unasked: list[Hashable] = field(default_factory=list)
-    _times_as_labels: list[Hashable] = field(default_factory=list)
+    _codes: list[str] = field(default_factory=list)  # for "missing", each with its column
 
     def __post_init__(self) -> None:
         if isinstance(self.categorical, str):
@@ -51,19 +56,16 @@ class SchemaBuilder:
             return name in self.missing_as_state
         return bool(self.missing_as_state) and tally.missing
 
-    def _note_defaults(self, name: Hashable, tally: Tally, column: Column | None) -> None:
-        if column and column.cuts is not None:
-            if not tally.has_fractions:
-                self._binned_unasked.append(name)
-        elif tally.unit and not tally.numeric and tally.dtype is None:
-            self._times_as_labels.append(name)
+    def _note_codes(self, name: Hashable, column: Column) -> None:
+        if (column.scale or column.wild) and (scale := column.measure):
+            codes = [x for x in scale.wild if looks_like_a_code(scale.unit, x)]
+            self._codes += [f"{scale.unit.text(code)} in {name!r}" for code in codes]
 
     def column(self, j: int, tally: Tally) -> Column | None:
         name = self.names[j]
-        treatment = self._treatment(name)
-        column = infer_column(name, tally, treatment)
-        if treatment.bins is None and not (treatment.smooth or treatment.as_labels):
-            self._note_defaults(name, tally, column)
+        column = infer_column(name, tally, self._treatment(name))
+        if column:
+            self._note_codes(name, column)
         if column and column.labels and self._has_gap_state(name, tally):
             return column.with_gap_state()
         return column
@@ -72,13 +74,6 @@ class SchemaBuilder:
         """The schema of all columns but the identifiers, which are None."""
         kept = [j for j, column in enumerate(columns) if column is not None]
         schema = Schema([self.names[j] for j in kept], list(filter(None, columns)), self.names)
-        if self._times_as_labels:
-            warn(
-                f"The dates or times of {listed(self._times_as_labels, 50)} are taken as labels in "
-                "no order. To use them as numbers, fit with ",
-                Option("numbers", "smooth"),
-                ".",
-            )
         if not kept:
             raise InputError(
                 f"Every column looks like an identifier ({listed(self.names)}): its values are "
@@ -92,10 +87,10 @@ class SchemaBuilder:
                 f"{listed(schema.ignored, 50)}. To keep one, name it ",
                 _AS_LABELS,
             )
-        if self._binned_unasked:
+        if self._codes:
             warn(
-                f"Binned the whole numbers of {listed(self._binned_unasked, 50)}, which have more "
-                f"than {MAX_WHOLE_NUMBERS} distinct values. If they are codes, name them ",
-                _AS_LABELS,
+                f"Values far from all others may be codes: {'; '.join(self._codes[:12])}. They "
+                "keep their share, but count in no mean. If they mean missing, make them gaps.",
+                category=LikelyCodes,
             )
         return schema

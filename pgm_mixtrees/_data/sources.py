@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
@@ -177,7 +178,8 @@ def rows_of(schema: Schema, blocks: list[Block], incomplete: np.ndarray) -> Rows
     n_rows, total = size.n_rows, float(size.total)
     least = min(least_weight(block.weights) for block in blocks)
     parts, is_sparse = MemoryParts.of(blocks), isinstance(blocks[0], SparseBlock)
-    return Rows(parts, schema.arities, incomplete, schema.smooth, n_rows, total, least, is_sparse)
+    columns = schema.arities, incomplete, schema.smooth
+    return Rows(parts, *columns, n_rows, total, least, is_sparse, schema.unordered)
 
 
 def read_training(data: Labelled, builder: SchemaBuilder, dense: bool) -> Training:
@@ -192,4 +194,5 @@ def read_training(data: Labelled, builder: SchemaBuilder, dense: bool) -> Traini
     else:
         schema, codes, incomplete = _learn_dense(data, builder, classes, n_classes)
         blocks = _dense_blocks(_slicer(codes), table.n_rows, schema.arities, data.weights, classes)
+    schema = replace(schema, library=table.library)
     return Training(schema, rows_of(schema, blocks, incomplete), target)

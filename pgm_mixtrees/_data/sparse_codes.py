@@ -95,6 +95,10 @@ def encode_sparse(schema: Schema, matrix: sparse.csr_array) -> tuple[SparseCodes
     # Where the labels are 0, 1, 2, …, a value is its entries code, or else it has none.
     odd = np.flatnonzero((codes != values) | (codes < 0) | (codes >= n_plain[columns]))
     codes[odd] = np.where(values[odd] == values[odd], UNSEEN, MISSING)
+    # But a count has a nearest state, which its column knows.
+    for j in np.unique(columns[odd]).tolist():
+        n_plain[j] *= not schema.columns[j].takes_nearest
+    odd = np.union1d(odd, np.flatnonzero(n_plain[columns] == 0)) if len(odd) else odd
     new = odd[(codes[odd] == UNSEEN) & (n_plain[columns[odd]] > 0)]
     found: dict[int, list] = {}
     for j, value in sorted(set(zip(columns[new].tolist(), values[new].tolist()))):

@@ -4,71 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from .._limits import MAX_STATES
 from .._wording import DROP_IT, InputError, Option, listed
 from . import binning
-from .columns import Column, Tally, plain, sorted_labels
-from .scales import Scale
+from .columns import OTHER, REPEATED, Column, Kind, Tally, plain, sorted_labels
+from .kinds import FEWEST_HIDDEN, MAX_WHOLE_NUMBERS, Treatment, is_short, kind_of
+from .line import Line
+from .spreading import scale_of
 from .units import Unit
 
-MAX_WHOLE_NUMBERS = 20  # distinct ones, in a column that keeps them as its states
-IDENTIFIER_ROWS, IDENTIFIER_SHARE = 50, 0.9
+__all__ = ["DEFAULT_BINS", "MAX_WHOLE_NUMBERS", "infer_column", "label_column"]
+
 DEFAULT_BINS = 5
-
-
-class Treatment(NamedTuple):
-    """What the user asks for one column."""
-
-    as_labels: bool = False
-    bins: int | Sequence[Any] | None = None  # a count, or the inner edges
-    must_bin: bool = False  # even if it is a short scale
-    smooth: bool = False
-    supervised: bool = False  # whether the tally has classes
-
-
-class _Line(NamedTuple):
-    """The distinct values of a column, in order."""
-
-    unit: Unit
-    positions: np.ndarray
-    values: np.ndarray
-    counts: np.ndarray  # (values, classes)
-
-    @classmethod
-    def of(cls, tally: Tally, unit: Unit) -> _Line:
-        positions = unit.positions(tally.values)
-        order = np.argsort(positions)
-        # Huge whole numbers that are one float are one value.
-        positions, firsts = np.unique(positions[order], return_index=True)
-        counts = np.add.reduceat(tally.counts[order], firsts)
-        return cls(unit, positions, tally.values[order[firsts]], counts)
-
-    @property
-    def weights(self) -> np.ndarray:
-        return self.counts.sum(axis=1)
-
-    def cuts_before(self, starts: Sequence[int]) -> list[float]:
-        return [self.unit.cut(*self.positions[i - 1 : i + 1].tolist()) for i in starts]
-
-    def _median(self, weights: np.ndarray, low: int, high: int) -> Any:
-        below = np.cumsum(weights[low:high])
-        return plain(self.values[low + np.searchsorted(below, below[-1] * (0.5 - 1e-12))])
-
-    def cut_at(self, cuts: list[float]) -> Column:
-        unit, weights = self.unit, self.weights
-        scale = Scale.of(unit, self.positions, weights, np.array(cuts))
-        bounds = [0, *np.searchsorted(self.positions, cuts, "right"), len(weights)]
-        typical = [
-            self._median(weights, low, high) if low < high else unit.value(scale.means[state])
-            for state, (low, high) in enumerate(zip(bounds, bounds[1:]))
-        ]
-        ends = ["-inf", *map(unit.text, cuts), "inf"]
-        labels = [f"({a}, {b}{')' if b == 'inf' else ']'}" for a, b in zip(ends, ends[1:])]
-        return Column(tuple(labels), unit.dtype, tuple(cuts), tuple(typical), scale)
 
 
 def _given_cuts(name: Hashable, unit: Unit, edges: Sequence[Any]) -> list[float]:
@@ -83,28 +34,52 @@ def _given_cuts(name: Hashable, unit: Unit, edges: Sequence[Any]) -> list[float]
     return cuts
 
 
-def _bin_cuts(name: Hashable, line: _Line, treatment: Treatment) -> list[float]:
+def _bin_cuts(name: Hashable, line: Line, treatment: Treatment) -> list[float]:
     bins = treatment.bins
-    if bins is None and treatment.supervised and line.unit.noun == "number":
+    if bins is None and treatment.supervised:
         return line.cuts_before(binning.by_class(line.counts))
     if bins is None or isinstance(bins, int):
         return line.cuts_before(binning.by_quantiles(line.weights, bins or DEFAULT_BINS))
     return _given_cuts(name, line.unit, bins)
 
 
-def _cut_column(name: Hashable, line: _Line, treatment: Treatment) -> Column:
-    cuts = _bin_cuts(name, line, treatment)
-    bins = line.cut_at(cuts)
-    if not treatment.smooth:
-        return bins
+def _fine_cuts(line: Line, bin_cuts: list[float], treatment: Treatment) -> list[float]:
     starts = set(binning.by_normal_scores(line.weights))
     if treatment.supervised:  # no state should straddle a change of class
         starts.update(binning.by_class(line.counts))
-    starts -= set(np.searchsorted(line.positions, cuts, "right").tolist())  # a bin ends there
-    fine = line.cut_at(
-        sorted(cuts + line.cuts_before(sorted(starts))[: MAX_STATES - len(cuts) - 2])
-    )
-    return replace(fine, bins=bins, smooth=len(fine.labels) > 2)
+    starts -= set(np.searchsorted(line.positions, bin_cuts, "right").tolist())  # a bin ends there
+    # An extreme that one row holds is never drawn, so it needs no state.
+    starts -= {start for start, end in ((1, 0), (len(line) - 1, -1)) if not line.recurs[end]}
+    return line.cuts_before(sorted(starts))
+
+
+def _cuts_round_wild(line: Line, wild: Line) -> list[float]:
+    """Those that give each wild value a state of its own."""
+    positions = np.sort(np.r_[line.positions[[0, -1]], wild.positions]).tolist()
+    pairs = zip(positions, positions[1:])
+    return [line.unit.cut(a, b) for a, b in pairs if a in wild.positions or b in wild.positions]
+
+
+def _intervals(unit: Unit, cuts: list[float], kind: Kind) -> Column:
+    ends = ["-inf", *map(unit.text, cuts), "inf"]
+    labels = [f"({a}, {b}{')' if b == 'inf' else ']'}" for a, b in zip(ends, ends[1:])]
+    return Column(tuple(labels), unit.dtype, tuple(cuts), kind=kind)
+
+
+def _cut_column(name: Hashable, line: Line, kind: Kind, treatment: Treatment) -> Column:
+    is_code = line.is_wild & line.recurs
+    wild, line = line.take(is_code), line.take(~is_code).folded_into(~line.is_wild[~is_code])
+    if kind is Kind.CODES:  # a number between two codes is none
+        line = line.folded_into(line.recurs)
+    bin_cuts, round_wild = _bin_cuts(name, line, treatment), _cuts_round_wild(line, wild)
+    bin_cuts = sorted(bin_cuts + round_wild) if treatment.bins is None else bin_cuts
+    bins = _intervals(line.unit, bin_cuts, kind)
+    if not treatment.smooth:
+        return replace(bins, scale=scale_of(line, wild, np.array(bin_cuts)))
+    more = [*round_wild, *_fine_cuts(line, bin_cuts, treatment)][: MAX_STATES - len(bin_cuts) - 2]
+    cuts = sorted({*bin_cuts, *more})
+    fine = replace(_intervals(line.unit, cuts, kind), scale=scale_of(line, wild, np.array(cuts)))
+    return replace(fine, smooth=len(fine.labels) > 2).with_bins(bins)
 
 
 def label_column(name: Hashable, tally: Tally) -> Column:
@@ -124,29 +99,36 @@ def label_column(name: Hashable, tally: Tally) -> Column:
     return Column(tuple(sorted_labels(list(labels))), tally.dtype)
 
 
-def _is_cut(tally: Tally, treatment: Treatment) -> bool:
-    if not tally.distinct or tally.unit is None:
-        return False
-    if not tally.numeric:  # times
-        return treatment.must_bin or treatment.smooth
-    return treatment.must_bin or tally.distinct > MAX_WHOLE_NUMBERS or tally.has_fractions
+def _recurring_labels(name: Hashable, tally: Tally) -> Column:
+    """A state for each label that recurs, and one for all the others."""
+    values = tally.values[tally.rows_of >= REPEATED]
+    column = label_column(name, replace(tally, values=values, distinct=len(values) + 1))
+    labels = (*(label for label in column.labels if label != OTHER), OTHER)
+    return replace(column, labels=labels, n_other=tally.n_single)
 
 
 def infer_column(name: Hashable, tally: Tally, treatment: Treatment) -> Column | None:
-    """Decide what a column is. None means an identifier."""
+    """The states of a column. None means an identifier."""
     declared = treatment.as_labels or tally.dtype in ("category", "ordered")
     if treatment.must_bin and (declared or tally.unit is None):
         raise InputError(
             Option("n_bins"),
             f" names {name!r}, which holds labels or categories. Only numbers and times have bins.",
         )
-    if not declared and tally.unit and _is_cut(tally, treatment):
-        return _cut_column(name, _Line.of(tally, tally.unit), treatment)
-    nearly_distinct = tally.distinct >= IDENTIFIER_SHARE * tally.rows
-    if not (declared or tally.numeric) and tally.rows >= IDENTIFIER_ROWS and nearly_distinct:
+    line = Line.of(tally, tally.unit) if not declared and tally.distinct and tally.unit else None
+    kind = kind_of(tally, line, treatment)
+    if kind is Kind.IDENTIFIER:
         return None
-    column = label_column(name, tally)
-    if treatment.as_labels:
-        return replace(column, nominal=True)
-    has_order = tally.dtype == "ordered" or (tally.numeric and not declared)
+    if line is None and not declared and tally.n_single >= FEWEST_HIDDEN:
+        return _recurring_labels(name, tally)
+    if line is None:
+        column = replace(label_column(name, tally), kind=kind, nominal=treatment.as_labels)
+    elif kind is Kind.MEASUREMENT or treatment.must_bin or not is_short(tally):
+        if is_short(tally):  # a small lesson keeps its numbers
+            line = replace(line, recurs=line.recurs | ~line.is_wild)
+        return _cut_column(name, line, kind, treatment)
+    else:
+        wild = tuple(line.positions[line.is_wild].tolist())
+        column = replace(label_column(name, tally), kind=kind, wild=wild)
+    has_order = line is not None or kind is Kind.SCALE
     return replace(column, smooth=treatment.smooth and has_order and len(column.labels) > 2)

@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from .._arguments import checked, seed_of
+from .._data.columns import Kind
 from .._data.inputs import as_table, is_dask
 from .._data.schema import Schema, report_unseen
 from .._data.sources import Training
@@ -249,6 +250,13 @@ class DiscreteModel(Estimator):
         if name is not None and name in table.names and name not in fitted.schema.positions:
             frame[name] = pd.Categorical(table.split(table.names.index(name))[1])
         return frame
+
+    @property
+    def column_kinds_(self) -> dict[Hashable, str]:
+        """What each column was taken for, such as "labels", "count", "date" or "identifier"."""
+        schema = self._fitted.schema
+        kinds = {name: column.what for name, column in zip(schema.names, schema.columns)}
+        return {name: kinds.get(name, Kind.IDENTIFIER).value for name in schema.inputs}
 
     @property
     def ignored_columns_(self) -> list[Hashable]:

@@ -72,7 +72,8 @@ class Density(DensityMixin, JointModel):
         -------
         ndarray of shape (n_rows,)
             In nats. A number contributes the probability of its bin or fine state. Beyond the
-            training range, a smooth one loses 10 more for each length of that range.
+            training range, a smooth one loses 10 more for each length of that range. An unseen
+            label gets half the probability of the least likely known one.
         """
         return self._fitted.joint.score_samples(as_table(X), self._unknown)
 
@@ -228,14 +229,13 @@ class Density(DensityMixin, JointModel):
         {X}
         random_state : int, RandomState or Generator, optional
             If given, each row's missing cells are drawn jointly from their posterior, for multiple
-            imputation. By default a label gets the mode of its own posterior, and a smooth number
+            imputation. By default a label gets the mode of its own posterior, and a number
             the mean, rounded as its column is.
 
         Returns
         -------
         table
-            A copy of `X`, of the same kind. A binned column gets the median of the bin chosen.
+            A copy of `X`, of the same kind. A cell never gets the state "(other)".
         """
-        self._warn_of_medians("impute")
         rng = None if random_state is None else np.random.default_rng(seed_of(random_state))
         return self._fitted.joint.impute(as_table(X), rng, self._unknown)

@@ -8,16 +8,17 @@ T = TypeVar("T")
 
 _NUMBERS = """\
 numbers : "binned" or "smooth", default="binned"
-    "binned" cuts a column of numbers into a few bins. "smooth" gives numbers, dates and durations
+    "binned" cuts a column of numbers, dates or times into a few bins. "smooth" gives them
     many fine states, and these and all ordered columns smooth tables. Queries still show bins."""
 _DEFAULTS = 'default="binned"', 'default="smooth"'
 _COLUMN_CHOICES = """\
 n_bins : int or dict, optional
-    The number of quantile bins for a numeric column that has fractions or more than 20
-    distinct values. By default 5, or where there is a class, as many as it justifies (MDL).
+    The number of quantile bins for a column that has fractions, or more than 20 distinct numbers
+    or times. By default 5, or where there is a class, as many as it justifies (MDL).
     A dict gives columns a number of their own, or their inner edges: ``{"age": [18, 65]}``.
 categorical : "auto", "all" or list of columns, default="auto"
-    Columns to take as labels, never binned and never left out as identifiers.
+    Columns to take as labels, never binned and never left out as identifiers. The model then
+    keeps all their values, also those that only one row holds.
 missing_as_state : bool or list of columns, default=False
     Columns in which a gap means "does not apply". It is then the state "(missing)", which is
     evidence, is sampled, and is never filled. True means all columns that have gaps in fitting."""
@@ -45,7 +46,8 @@ equivalent_sample_size : float, default=1.0
     "smooth_columns": f"{_NUMBERS.replace(*_DEFAULTS)}\n{_COLUMN_CHOICES}",
     "handle_unknown": """\
 handle_unknown : "warn", "ignore" or "error", default="warn"
-    What to do about a label not seen in fitting. Unless it is an error, it counts as missing.""",
+    What to do about a label not seen in fitting. Unless it is an error, it counts as missing in
+    predictions, and as rarer than any known label in scores.""",
     "random_state": """\
 random_state : int, RandomState or Generator, optional
     Makes the result repeatable, whatever `n_jobs` is.""",
@@ -86,8 +88,8 @@ sample_weight : array-like of shape (n_rows,), optional
     How many rows each row counts as.""",
     "evidence": """\
 evidence : dict, optional
-    For each observed variable a label, a number or time, a ``pandas.Interval`` of those, or a set
-    of allowed values.""",
+    For each observed variable a label, a number or time, a ``pandas.Interval`` or a ``slice`` of
+    those, or a set of allowed values.""",
 }
 
 

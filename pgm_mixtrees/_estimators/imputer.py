@@ -102,8 +102,13 @@ class TreeImputer(OneToOneFeatureMixin, TransformerMixin, DiscreteModel):
         Returns
         -------
         table
-            A copy of `X`, of the same kind unless ``set_output`` says otherwise.
+            The fitted columns of `X` in their fitted order, in a table of the same kind unless
+            ``set_output`` says otherwise.
         """
         self._check_fitted()
         seed = seed_of(self.random_state) if self.sample_posterior else None
-        return self.estimator_.impute(X, random_state=seed)
+        filled = self.estimator_.impute(X, random_state=seed)
+        if not hasattr(filled, "columns"):
+            return filled
+        names = [name for name in self._fitted.schema.inputs if name in filled.columns]
+        return filled if names == list(filled.columns) else filled[names]

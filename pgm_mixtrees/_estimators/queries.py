@@ -10,15 +10,13 @@ import numpy as np
 import pandas as pd
 
 from .._arguments import checked, seed_of
-from .._data.inputs import Table, TableWithTarget, as_table
+from .._data.inputs import Table, TableWithTarget, as_table, in_library
 from .._data.sources import Labelled
 from .._fitted import checking
-from .._fitted.disclosure import warn_of_real_values
 from .._fitted.distribution import Given
 from .._fitted.probability import probability
 from .._io.networks.building import factor
 from .._io.networks.engine import engine_joint
-from .._wording import Option, listed, warn
 from .base import DiscreteModel
 from .docstrings import documented
 
@@ -38,17 +36,6 @@ class JointModel(DiscreteModel):
     @property
     def _unknown(self) -> str:
         return checked("handle_unknown", self.handle_unknown)
-
-    def _warn_of_medians(self, method: str) -> None:
-        schema, chose_bins = self._fitted.schema, getattr(self, "n_bins", None) is not None
-        binned = [name for name, c in zip(schema.names, schema.columns) if c.scale and not c.bins]
-        if binned and not chose_bins:
-            warn(
-                f"{method} gives only the median of each bin for {listed(binned)}. For real "
-                "values, fit with ",
-                Option("numbers", "smooth"),
-                ".",
-            )
 
     @documented
     def query(
@@ -216,9 +203,7 @@ class JointModel(DiscreteModel):
         return self._fitted.joint.map_query(variables, evidence, approximate)
 
     @documented
-    def sample(
-        self, n_samples: int = 1, evidence: Given = None, random_state: Any = None
-    ) -> pd.DataFrame:
+    def sample(self, n_samples: int = 1, evidence: Given = None, random_state: Any = None) -> Any:
         """Draw rows from the exact distribution given the evidence, with no rejection.
 
         Parameters
@@ -232,10 +217,9 @@ class JointModel(DiscreteModel):
         Returns
         -------
         DataFrame
-            A smooth number is drawn within its state, and a binned one is the median of its bin.
-            A number given as evidence is repeated.
+            Of polars if the model was fitted on such a frame. A number or time is drawn within its
+            state, and one that is given as evidence is repeated.
         """
         joint, rng = self._fitted.joint, np.random.default_rng(seed_of(random_state))
-        self._warn_of_medians("sample")
-        warn_of_real_values(self._fitted, "The sampled rows hold")
-        return joint.sample(checked("n_samples", n_samples), evidence, rng)
+        drawn = joint.sample(checked("n_samples", n_samples), evidence, rng)
+        return in_library(drawn, joint.schema.library)

@@ -155,7 +155,7 @@ class TreeMixtureRegressor(RegressorMixin, ReportsRuns, JointModel):
         return per_row(lambda block: target_posteriors(fitted.mixture, block.codes), blocks)
 
     def _in_unit(self, positions: np.ndarray) -> np.ndarray:
-        positions, unit = positions.clip(*self._scale.span), self._scale.unit
+        unit = self._scale.unit
         if unit.noun == "number":
             return positions
         return np.asarray(unit.values(positions.ravel())).reshape(positions.shape)
@@ -171,7 +171,7 @@ class TreeMixtureRegressor(RegressorMixin, ReportsRuns, JointModel):
         -------
         ndarray of shape (n_rows,)
         """
-        return self._in_unit(self._posteriors(X) @ self._scale.means)
+        return self._in_unit(self._scale.expected(self._posteriors(X)))
 
     @documented
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from .._arguments import checked, seed_of
-from .._fitted.disclosure import warn_of_real_values
 from .._fitted.record import record_of
 from .._io.atomic import replacing
 from .._threads import threads
@@ -81,7 +80,6 @@ def report(
     for name, value in {"y": y, "sample_weight": sample_weight, "n_resamples": n_resamples}.items():
         if X is None and value is not None:
             raise InputError(Option(name), " is of use only with the rows. Pass them as X.")
-    warn_of_real_values(subject.fitted, "The report lists")
     with threads(checked("n_jobs", n_jobs)), replacing(path) as scratch:
         if X is not None:
             sample = Sample.read(model, X, y, sample_weight)

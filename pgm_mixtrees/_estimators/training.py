@@ -47,6 +47,7 @@ def read_rows(
     schema: Schema, X: Any, handle_unknown: str, sample_weight: Any = None, *, dense: bool = False
 ) -> Rows:
     """Read a table to fit or validate on, under a schema that is already settled."""
+    schema = schema.handling(handle_unknown)
     if is_dask(X):
         from .._data.partitions import encode_partitions
 

@@ -13,16 +13,17 @@ import pandas as pd
 from .._data import sources
 from .._data.blocks import Block, row_scores
 from .._data.columns import Column, objects
-from .._data.evidence import likelihood_of, range_of
+from .._data.evidence import likelihood_of, narrowed
 from .._data.inputs import Table
 from .._data.schema import Schema, report_unseen
 from .._data.virtual_evidence import likelihoods_of, weighed
 from .._model import inference
+from .._model.cell_given_rest import given_rest
 from .._model.classes import with_class
 from .._model.forests import starts_of
-from .._model.inference import MISSING, Evidence, ImpossibleError
+from .._model.inference import MISSING, UNSEEN, WORKING_CELLS, Evidence, ImpossibleError
 from .._model.mixture import Mixture, posterior
-from .._threads import thread_map
+from .._threads import spans, thread_map
 from .._wording import InputError, Option, listed, warn
 from . import imputing
 from .classes import warn_of_impossible_rows
@@ -31,18 +32,26 @@ from .summaries import is_ordered, summary
 Given = Mapping[Any, Any] | None  # evidence, as the user states it
 Solver = Callable[[Mixture, list[int], Evidence], np.ndarray]  # as `inference.joint`
 
+UNSEEN_SHARE = 0.5  # of the least likely known label's probability, which an unseen one gets
+
 
 def blocks_of(
     schema: Schema, table: Table, kind: str, handle_unknown: str, dense: bool = False
 ) -> list[Block]:
     """The rows to answer for. `kind` names the estimator in messages."""
-    encoded = sources.encode(schema, table, dense=dense, model=kind)
+    encoded = sources.encode(schema.handling(handle_unknown), table, dense=dense, model=kind)
     report_unseen(encoded.unseen, handle_unknown)
     return encoded.blocks
 
 
 def per_row(function: Callable[[Block], np.ndarray], blocks: list[Block]) -> np.ndarray:
     return np.concatenate(list(thread_map(function, blocks)))
+
+
+def least_likely(probabilities: np.ndarray, arities: np.ndarray) -> np.ndarray:
+    """(n, d): the least probability above zero among each column's states."""
+    possible = np.where(probabilities > 0, probabilities, 1.0)
+    return np.minimum.reduceat(possible, starts_of(arities)[:-1], axis=1)
 
 
 class Answer(NamedTuple):
@@ -108,14 +117,34 @@ class Distribution:
         has_hidden = len(arities) > len(self.schema.names)
         return self.schema.with_hidden(arities[-1]) if has_hidden else self.schema
 
+    @property
+    def _needs_dense(self) -> bool:
+        return self.nodes is not self.schema  # sparse blocks cannot hold gaps
+
     def _blocks(self, table: Table, handle_unknown: str) -> list[Block]:
-        dense = self.nodes is not self.schema  # sparse blocks cannot hold gaps
-        return blocks_of(self.schema, table, self.kind, handle_unknown, dense)
+        return blocks_of(self.schema, table, self.kind, handle_unknown, self._needs_dense)
+
+    def _unseen_scores(self, block: Block) -> np.ndarray:
+        """What its unseen labels add to each row's score, in which they were summed out."""
+        schema, found = self.schema, np.zeros(block.n_rows)
+        # The columns of an older file have no kind, and its unseen labels add nothing.
+        is_unseen = (block.codes.T == UNSEEN) & [c.kind is not None for c in schema.columns]
+        rows = np.flatnonzero(is_unseen.any(axis=1))
+        size = WORKING_CELLS // int(self.mixture.arities.sum() + len(self.mixture))
+        for some in (rows[part] for part in spans(len(rows), size)):
+            rest = given_rest(self.mixture, block.codes[:, some].T)
+            least = least_likely(rest.probabilities, schema.arities)
+            found[some] = (np.log(UNSEEN_SHARE * least) * is_unseen[some]).sum(axis=1)
+        return found
 
     def score_samples(self, table: Table, handle_unknown: str = "warn") -> np.ndarray:
-        blocks = self._blocks(table, handle_unknown)
+        schema = self.schema.literal
+        blocks, unseen, _ = sources.encode(schema, table, dense=self._needs_dense, model=self.kind)
+        report_unseen(unseen, handle_unknown, in_scores=schema.columns[0].kind is not None)
         scores = per_row(partial(row_scores, self.mixture), blocks)
-        return scores - sum(self.schema.surprise(table).values())
+        if unseen:
+            scores += per_row(self._unseen_scores, sources.encode(schema, table, dense=True).blocks)
+        return scores - sum(schema.surprise(table).values())
 
     def responsibilities(self, table: Table, handle_unknown: str = "warn") -> np.ndarray:
         def score_and_shares(block: Block) -> np.ndarray:
@@ -209,13 +238,13 @@ class Distribution:
         codes = inference.most_probable(mixture, asked, coded, approximate)
         return {name: states[code] for (name, states), code in zip(question.states.items(), codes)}
 
-    def _within_ranges(self, evidence: Given) -> Schema:
-        """The schema, with only that part of each state which a range in the evidence allows."""
+    def _narrowed(self, evidence: Given) -> Schema:
+        """The schema, with only those values of each state which the evidence allows."""
         columns = list(self.schema.columns)
         for name, value in () if evidence is None else evidence.items():
             j = self.schema.positions.get(name)
-            if j is not None and (wanted := range_of(name, columns[j], value)):
-                columns[j] = columns[j].within(wanted)
+            if j is not None:
+                columns[j] = narrowed(name, columns[j], value)
         return replace(self.schema, columns=columns)
 
     def describe(self, variables: Any, evidence: Given, levels: Sequence[float]) -> pd.DataFrame:
@@ -228,7 +257,7 @@ class Distribution:
             )
         asked = sorted(set(asked) - set(unordered), key=asked.index)
         of_states = np.split(inference.marginals(mixture, coded), starts_of(schema.arities)[1:-1])
-        columns = self._within_ranges(evidence).columns + schema.columns[len(self.schema.names) :]
+        columns = self._narrowed(evidence).columns + schema.columns[len(self.schema.names) :]
         lines = [summary(columns[j], of_states[j], levels) for j in asked]
         index = pd.Index([schema.names[j] for j in asked], tupleize_cols=False)
         return pd.DataFrame(lines, index, pd.Index(["mean", "std", *levels], object))
@@ -237,7 +266,7 @@ class Distribution:
         schema, mixture, _, coded = self.question(None, evidence)
         if coded.soft is not None or (coded.row >= 0).any():
             mixture = inference.condition(mixture, coded)
-        frame = self._within_ranges(evidence).decode(inference.sample(mixture, n_samples, rng), rng)
+        frame = self._narrowed(evidence).decode(inference.sample(mixture, n_samples, rng), rng)
         for name, value in () if evidence is None else evidence.items():
             j = schema.positions.get(name)
             scale = None if j is None else schema.columns[j].scale

@@ -6,17 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data.blocks import Block
-from .._data.columns import Column
+from .._data.columns import Column, Kind
 from .._data.inputs import Table
 from .._data.schema import Schema
+from .._data.units import Unit, unit_of
 from .._model import inference
+from .._model.cell_given_rest import given_rest
 from .._model.forests import starts_of
 from .._model.inference import MISSING, Batch, ImpossibleError
-from .._model.mixture import Mixture
+from .._model.mixture import Mixture, log
 
-# On a short scale, a state must have this share of the mode's probability to be filled in. Its
-# numbers may be codes, and the one between two likely codes need not be likely itself.
-PLAUSIBLE = 0.1
+# A few whole numbers may be codes, and the one between two likely codes need not be likely itself.
+# So a state is filled in only if it has this share of the mode's probability: less in a count,
+# whose numbers are surely amounts. And it must have a share of that of the lower of any two peaks
+# that it lies between.
+OF_MODE_IN_SCALE, OF_MODE_IN_COUNT, OF_PEAKS = 0.5, 0.1, 0.6
 
 
 class _Cells(NamedTuple):
@@ -24,27 +28,61 @@ class _Cells(NamedTuple):
 
     columns: np.ndarray
     rows: np.ndarray
-    found: np.ndarray  # a state; but the mean of a column with fine states, unless it is drawn
+    found: np.ndarray  # a state; but a position for a column that is cut, unless it is drawn
+
+
+def _is_spread(column: Column) -> bool:
+    """Whether its values lie throughout its states."""
+    return column.scale is not None and not column.medians
 
 
 def _nearest_the_mean(column: Column, probabilities: np.ndarray) -> np.ndarray:
     points = column.measure.means if column.measure else np.arange(column.n_values)
+    probabilities = column.measure.ordinary(probabilities) if column.measure else probabilities
     distances = abs(points - (probabilities @ points)[:, None])
-    is_plausible = probabilities >= PLAUSIBLE * probabilities.max(axis=1, keepdims=True)
+    from_left = np.maximum.accumulate(probabilities, axis=1)
+    from_right = np.maximum.accumulate(probabilities[:, ::-1], axis=1)[:, ::-1]
+    of_mode = OF_MODE_IN_SCALE if column.kind is Kind.SCALE else OF_MODE_IN_COUNT
+    is_plausible = probabilities >= of_mode * from_left[:, -1:]
+    if column.kind:  # an older file fills as it did
+        is_plausible &= probabilities >= OF_PEAKS * np.minimum(from_left, from_right)
     return np.where(is_plausible, distances, np.inf).argmin(axis=1)
 
 
+def _estimate(column: Column, probabilities: np.ndarray) -> np.ndarray:
+    """From the probabilities of the states that have a value."""
+    if column.scale and column.kind is Kind.CODES:
+        return column.scale.likeliest(column.scale.ordinary(probabilities))
+    if column.scale:
+        return column.scale.rounded(column.scale.expected(probabilities))
+    if column.n_other:
+        return probabilities[:, :-1].argmax(axis=1)
+    return _nearest_the_mean(column, probabilities)
+
+
 def _estimates(schema: Schema, mixture: Mixture, batch: Batch) -> np.ndarray:
-    """(n, d): the mode of a label, and the mean of a number."""
+    """(n, d): the mode of a label or a code, and the mean of a number."""
     probabilities, starts = inference.cell_posteriors(mixture, batch), starts_of(schema.arities)
     found = inference.modes(schema.arities, probabilities).astype(np.float64)
     for j, column in enumerate(schema.columns):
-        if column.bins and column.scale:
-            found[:, j] = probabilities[:, starts[j] :][:, : column.n_values] @ column.scale.means
-        elif column.smooth:
-            found[:, j] = _nearest_the_mean(
-                column, probabilities[:, starts[j] :][:, : column.n_values]
-            )
+        is_short_scale = column.smooth and not column.scale and column.kind is not Kind.CODES
+        if _is_spread(column) or is_short_scale or column.n_other:
+            rows = np.flatnonzero(batch.rows[:, j] == MISSING)
+            own = probabilities[rows, starts[j] : starts[j] + column.n_values]
+            found[rows, j] = _estimate(column, own)
+    return found
+
+
+def _draws(schema: Schema, mixture: Mixture, batch: Batch, rng: np.random.Generator) -> np.ndarray:
+    """(n, d): joint draws. A cell that gets "(other)" is drawn again, among the labels."""
+    found, starts = inference.draw_missing(mixture, batch, rng), starts_of(schema.arities)
+    for j, column in enumerate(schema.columns):
+        other = column.n_values - 1
+        rows = np.flatnonzero((batch.rows[:, j] == MISSING) & (found[:, j] == other))
+        if column.n_other and len(rows):
+            rest = given_rest(mixture, found[rows, : len(schema.names)])
+            logs = log(rest.probabilities[:, starts[j] : starts[j] + other])
+            found[rows, j] = (logs + rng.gumbel(size=logs.shape)).argmax(axis=1)
     return found
 
 
@@ -60,16 +98,29 @@ def _cells(
             if rng is None:
                 found = _estimates(schema, mixture, batch)
             else:
-                found = inference.draw_missing(mixture, batch, rng)
+                found = _draws(schema, mixture, batch, rng)
             rows, columns = np.nonzero(batch.rows == MISSING)
             yield _Cells(columns, positions[rows], found[rows, columns])
         start += block.n_rows
 
 
-def _values(column: Column, found: np.ndarray, rng: np.random.Generator | None) -> Any:
-    if column.bins and column.scale and rng is None:
-        return column.scale.unit.values(column.scale.rounded(found))
-    return column.decode(found.astype(np.int64), rng)
+def _unit(unit: Unit, table: Table, position: int) -> Unit:
+    """Dates and times are written in the form of the table to fill, as text or not."""
+    if unit.noun not in ("date", "time"):
+        return unit
+    theirs = unit_of(table.cells(position).values, None)
+    if theirs is None or theirs.noun != unit.noun:
+        return unit
+    return theirs if isinstance(theirs.example, str) != isinstance(unit.example, str) else unit
+
+
+def _values(
+    column: Column, found: np.ndarray, rng: np.random.Generator | None, table: Table, position: int
+) -> Any:
+    if column.scale is None or not _is_spread(column):
+        return column.decode(found.astype(np.int64))
+    positions = found if rng is None else column.scale.at(found, rng.random(len(found)))
+    return _unit(column.scale.unit, table, position).values(positions)
 
 
 def filled(
@@ -85,7 +136,7 @@ def filled(
     by_column = np.split(order, np.searchsorted(columns[order], np.arange(1, len(where))))
     return table.filled(
         {
-            position: (rows[cells], _values(column, found[cells], rng))
+            position: (rows[cells], _values(column, found[cells], rng, table, position))
             for position, column, cells in zip(where, schema.columns, by_column)
             if column.labels and len(cells)
         }

@@ -33,6 +33,6 @@ def column_posteriors(joint: Distribution, table: Table, j: int) -> np.ndarray:
 def quantile_positions(scale: Scale, posteriors: np.ndarray, levels: Sequence[float]) -> np.ndarray:
     """(rows, levels), on the line of the scale's unit. They never cross."""
     wanted = np.array(levels)
-    found = scale.spread(*states_at(posteriors, wanted))
-    # Neighbouring states of different precision overlap a little.
-    return np.sort(found, axis=1)[:, wanted.argsort().argsort()].clip(*scale.span)
+    found = scale.spread(*states_at(scale.ordinary(posteriors), wanted))
+    # Values that are spread over their steps overlap a little.
+    return scale.clipped(np.sort(found, axis=1)[:, wanted.argsort().argsort()])

@@ -24,10 +24,11 @@ def states_at(probabilities: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray
 
 
 def _of_scale(scale: Scale, probabilities: np.ndarray, levels: np.ndarray) -> list[Any]:
+    probabilities = scale.ordinary(probabilities)
     mean, deviation = probabilities @ scale.means, scale.deviation(probabilities)
     order = np.argsort(scale.means, kind="stable")  # categories may list numbers in any order
     states, within = states_at(probabilities[None, order], levels)
-    positions = [mean, *scale.at(order[states[0]], within[0])]
+    positions = [mean, *scale.quantiles(order[states[0]], within[0])]
     if scale.unit.noun == "number":
         return [float(x) for x in (mean, deviation, *positions[1:])]
     mean, *quantiles = map(scale.unit.value, positions)

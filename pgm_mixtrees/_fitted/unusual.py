@@ -10,13 +10,13 @@ import pandas as pd
 from .._data.blocks import Block, row_scores
 from .._data.columns import Column, objects, plain
 from .._data.inputs import Table
-from .._data.scales import LEVELS, Scale
+from .._data.scales import Scale
 from .._model.cell_given_rest import GivenRest, given_rest
 from .._model.forests import starts_of
 from .._model.inference import MISSING, UNSEEN, WORKING_CELLS
 from .._model.marginals import state_marginals
 from .._threads import spans, thread_map
-from .distribution import Distribution, blocks_of
+from .distribution import Distribution, blocks_of, least_likely
 from .summaries import states_at
 
 UNSEEN_NATS = 10.0  # by which an unseen label is more surprising than the least likely known one
@@ -26,6 +26,7 @@ STRAY_SHARE = 0.1
 # an ordinary one. So beyond the bulk of its column, the odds of a slip also grow as a power of
 # the distance. A low power leaves honestly long tails alone.
 TAIL_SHARE, TAIL_POWER = 0.02, 3.0
+EIGHTHS = 8  # of a state, at which the ends of the bulk are taken
 
 
 class Batch(NamedTuple):
@@ -57,7 +58,7 @@ def by_batch(
 def _blocks(joint: Distribution, table: Table, handle_unknown: str) -> list[Block]:
     """An unseen label is a finding here, so it is no cause for a warning."""
     handle_unknown = "error" if handle_unknown == "error" else "ignore"
-    return blocks_of(joint.schema, table, joint.kind, handle_unknown, dense=True)
+    return blocks_of(joint.schema.literal, table, joint.kind, handle_unknown, dense=True)
 
 
 def _surprises(starts: np.ndarray, batch: Batch) -> np.ndarray:
@@ -65,8 +66,7 @@ def _surprises(starts: np.ndarray, batch: Batch) -> np.ndarray:
     with np.errstate(invalid="ignore"):
         nats = np.maximum(batch.rest.scores - batch.scores[:, None], 0.0)
     nats[(batch.codes == MISSING) | (np.diff(starts) == 1)] = 0.0
-    possible = np.where(batch.rest.probabilities > 0, batch.rest.probabilities, 1.0)
-    least = np.minimum.reduceat(possible, starts[:-1], axis=1)
+    least = least_likely(batch.rest.probabilities, np.diff(starts))
     return np.where(batch.codes == UNSEEN, UNSEEN_NATS - np.log(least), nats)
 
 
@@ -104,14 +104,15 @@ def _slip_odds(starts: np.ndarray, as_slips: np.ndarray, batch: Batch) -> np.nda
 
 def _remoteness(scale: Scale, shares: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """The nats that each value adds by lying outside the bulk of its column."""
-    states, levels = states_at(shares[None], np.array([TAIL_SHARE, 0.5, 1 - TAIL_SHARE]))
-    # The knots are values that occurred. Between two, one may be the very typo that is sought.
-    places = levels[0] * (len(LEVELS) - 1)
-    knots = np.array([np.ceil(places[0]), np.rint(places[1]), np.floor(places[2])], int)
-    low, middle, high = scale.knots[states[0], knots]
+    bulk = np.array([TAIL_SHARE, 0.5, 1 - TAIL_SHARE])
+    states, levels = states_at(scale.ordinary(shares)[None], bulk)
+    # The bulk is taken a little short, as the very typo that is sought may lie just beyond it.
+    places = levels[0] * EIGHTHS
+    places = np.array([np.ceil(places[0]), np.rint(places[1]), np.floor(places[2])])
+    low, middle, high = scale.spread(states[0], places / EIGHTHS)
     if not low < high:
         return np.zeros(len(positions))
-    least = max((high - low) / 20, scale.steps.min())  # on a side where all values are one
+    least = max(high / 20 - low / 20, scale.step)  # on a side where all values are one
     with np.errstate(over="ignore"):
         below = (low - positions) / max(middle - low, least)
         distances = np.maximum(below, (positions - high) / max(high - middle, least))
@@ -124,7 +125,7 @@ def _cell_scores(joint: Distribution, table: Table, blocks: list[Block]) -> np.n
     as_slips = np.concatenate(list(map(_as_slips, schema.columns, shares)))
     nats = by_batch(joint, blocks, partial(_slip_odds, starts, as_slips))
     for j, beyond in schema.surprise(table).items():
-        nats[:, j] += beyond
+        nats[:, j] += 0.0 if schema.columns[j].n_other else beyond  # a slip shares it alike
     for j, (place, column) in enumerate(zip(schema.locate(table), schema.columns)):
         if column.scale:
             cells, own = table.cells(place), shares[j][: column.n_values]
@@ -137,8 +138,10 @@ def _expected(column: Column, probabilities: np.ndarray) -> list[Any]:
     """The median of a number, and the likeliest label."""
     modes = probabilities.argmax(axis=1)
     if column.scale is None:
+        modes = probabilities[:, : column.n_values - 1].argmax(axis=1) if column.n_other else modes
         return pd.Series(column.decode(modes)).tolist()
-    states, levels = states_at(probabilities[:, : column.n_values] + 1e-300, np.array([0.5]))
+    of_values = column.scale.ordinary(probabilities[:, : column.n_values] + 1e-300)
+    states, levels = states_at(of_values, np.array([0.5]))
     medians = pd.Series(column.scale.unit.values(column.scale.at(states[:, 0], levels[:, 0])))
     return medians.astype(object).where(modes < column.n_values).tolist()
 

@@ -23,16 +23,18 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
-from .._data.columns import Column, objects
+from .._data.columns import Column, Kind, objects
+from .._data.pieces import Pieces
 from .._data.scales import Scale
 from .._data.schema import Schema
-from .._data.units import Unit, unit_like
+from .._data.units import unit_like
 from .._limits import MAX_STATES
 from .._model.forests import Forests
 from .._model.mixture import Mixture
 from .._model.rounding import Packed, packed, unpacked
 from .._wording import Advice, InputError
 from .atomic import replacing
+from .old_columns import scale_of_quantiles, upgraded
 
 MAGIC, VERSION = b"pgm_mixtrees", 3
 _MALFORMED = (
@@ -99,25 +101,45 @@ def checked_forests(arities: Any, parents: Any) -> Forests:
     return Forests(arities, parents)
 
 
-# In the order of the file. Format 1 has the first four parts of a column and of a mixture.
+# In the order of the file. Format 1 has the first four parts of a column and of a mixture, and
+# format 2 the first nine of a column.
 _COLUMN_PARTS = (
-    *("labels", "dtype", "cuts", "typical"),
+    *("labels", "dtype", "cuts", "medians"),
     *("scale", "bins", "smooth", "nominal", "gap_state"),
+    *("kind", "n_other", "wild"),
 )
-_SCALE_PARTS = "lows", "highs", "means", "steps", "knots", "decimals", "span"
+_SCALE_PARTS = "lows", "highs", "means", "span", "origin", "step", "wild"
 
 
-def _scale(example: Any, dtype: str | None, *parts: Any) -> Scale:
-    return Scale(unit_like(example, dtype), **dict(zip(_SCALE_PARTS, parts, strict=True)))
+def _scale_parts(scale: Scale) -> tuple[Any, ...]:
+    unit, pieces = scale.unit, scale.pieces
+    return (
+        unit.example,
+        unit.dtype,
+        pieces.table,
+        pieces.decimals,
+        *attrgetter(*_SCALE_PARTS)(scale),
+    )
+
+
+def _scale(example: Any, dtype: str | None, table: Any, decimals: int | None, *parts: Any) -> Scale:
+    states, weights, origins, steps, starts, ends = table
+    pieces = Pieces(states.astype(np.int64), weights, origins, steps, starts, ends, decimals)
+    return Scale(unit_like(example, dtype), pieces, **dict(zip(_SCALE_PARTS, parts, strict=True)))
+
+
+def _column_parts(column: Column) -> tuple[Any, ...]:
+    if column.bins and column.kind:  # their scale follows from that of the fine states
+        column = replace(column, bins=replace(column.bins, scale=None))
+    return attrgetter(*_COLUMN_PARTS)(column)
 
 
 def _column(*parts: Any) -> Column:
-    column = Column(**dict(zip(_COLUMN_PARTS, parts)))
-    if column.scale is not None or not column.typical:
-        return column
-    unit = Unit(0.0, column.dtype)  # format 1 kept only the median of each bin
-    medians = unit.positions(objects(column.typical))
-    return replace(column, scale=Scale.about(unit, np.array(column.cuts), medians))
+    named = dict(zip(_COLUMN_PARTS, parts))
+    column = Column(**named)
+    if "kind" not in named:
+        return upgraded(column)
+    return column.with_bins(column.bins) if column.bins and column.kind else column
 
 
 def _mixture_parts(mixture: Mixture) -> tuple[Any, ...]:
@@ -152,9 +174,11 @@ def _mixture(
 # Tag: the type, how to take a value apart, and how to put it together. Subclasses come first.
 _TYPES: dict[str, tuple[Any, Callable[[Any], Any], Callable[..., Any]]] = {
     "estimator": (Saved, tuple, Saved),
-    "schema": (Schema, lambda s: (s.names, s.columns, s.inputs), Schema),
-    "column": (Column, attrgetter(*_COLUMN_PARTS), _column),
-    "scale": (Scale, attrgetter("unit.example", "unit.dtype", *_SCALE_PARTS), _scale),
+    "schema": (Schema, lambda s: (s.names, s.columns, s.inputs, s.library), Schema),
+    "column": (Column, _column_parts, _column),
+    "kind": (Kind, lambda kind: [kind.value], Kind),
+    "pieces": (Scale, _scale_parts, _scale),
+    "scale": ((), list, scale_of_quantiles),  # only read, from format 2
     "mixture": (Mixture, _mixture_parts, _mixture),
     "float": (float, lambda x: [repr(x)], float),
     "tuple": (tuple, list, lambda *items: items),

@@ -34,6 +34,20 @@ def _groups(shares: np.ndarray) -> np.ndarray:
     return np.searchsorted(binning.by_quantiles(shares, N_GROUPS), range(len(shares)), "right")
 
 
+def _beside_unordered(
+    shares: np.ndarray, is_unordered: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The scores and groups of a column in which some states say nothing of high or low.
+
+    Such a state has the middle score, and a group of its own.
+    """
+    ordered = shares[~is_unordered]
+    scores, groups = np.zeros(len(shares)), np.full(len(shares), -1)
+    scores[~is_unordered] = normal_scores(ordered / ordered.sum()) / np.sqrt(ordered.sum())
+    groups[~is_unordered] = _groups(ordered)
+    return scores, np.cumsum(is_unordered | (np.diff(groups, prepend=-2) != 0)) - 1
+
+
 class LabelCells(NamedTuple):
     """The tables that have no smooth column. They are the same in the forests over groups."""
 
@@ -64,6 +78,8 @@ class OrderedStates:
         columns = list(zip(shares, rows.smooth))
         scores = [normal_scores(one) if smooth else 0 * one for one, smooth in columns]
         groups = [_groups(one) if smooth else np.arange(len(one)) for one, smooth in columns]
+        for j, is_unordered in rows.unordered.items():
+            scores[j], groups[j] = _beside_unordered(shares[j], is_unordered)
         return cls(rows.arities, rows.smooth, *map(np.concatenate, (shares, scores, groups)))
 
     def with_labels(self, arities: np.ndarray) -> OrderedStates:
@@ -103,7 +119,7 @@ class OrderedStates:
 
     def grouped_rows(self, rows: Rows) -> Rows:
         parts, labels = rows.parts.map(self.grouped_block), np.zeros_like(rows.smooth)
-        return replace(rows, parts=parts, arities=self.n_groups, smooth=labels)
+        return replace(rows, parts=parts, arities=self.n_groups, smooth=labels, unordered={})
 
     def label_cells(self, forests: Forests) -> LabelCells:
         grouped = Forests(self.n_groups, forests.parents)

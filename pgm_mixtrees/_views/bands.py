@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from .._data.columns import Column
-from .._data.scales import LEVELS, Scale
+from .._data.scales import Scale
 from .._fitted.summaries import states_at
 
 BAND_LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
@@ -32,9 +32,9 @@ def scale_of(column: Column) -> Scale:
 def _quantiles(scale: Scale, masses: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """(lines, levels), from the masses (lines, states). That of a gap's state is left out."""
     order = np.argsort(scale.means, kind="stable")  # categories may list numbers in any order
-    states, within = states_at(masses[:, order], levels)
+    states, within = states_at(scale.ordinary(masses[:, : len(order)])[:, order], levels)
     states = order[states]
-    return scale.spread(states, within).clip(scale.lows[states], scale.highs[states])
+    return np.sort(scale.spread(states, within).clip(scale.lows[states], scale.highs[states]))
 
 
 def bulk(scale: Scale, masses: np.ndarray) -> tuple[float, float]:
@@ -60,14 +60,13 @@ def density_of(
     scale: Scale, masses: np.ndarray, low: float, high: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Points between `low` and `high`, and the share of the mass that is nearest to each."""
-    masses, step = masses[: len(scale.means)], scale.steps.max()
+    masses, step = masses[: len(scale.means)], scale.step
     width = (high - low) / (DENSITY_POINTS - 1)
     if 0 < step < 4 * width:  # whole steps, or the curve would have teeth
         width = step * max(round(width / step), 1)
     points = np.arange(low, high + width / 2, width)
     edges = np.append(points - width / 2, points[-1] + width / 2)
-    below = sum(m * np.interp(edges, knots, LEVELS) for m, knots in zip(masses, scale.knots))
-    return points, np.diff(below) / masses.sum()
+    return points, np.diff(scale.below(masses, edges)) / masses.sum()
 
 
 def ticks_of(scale: Scale, low: float, high: float) -> tuple[list[float], list[str]]:

@@ -215,7 +215,7 @@ def test_score_marks_unseen_labels(name):
     assert found["unseen_labels"].tolist() == ["", "cough=odd; visits=9", "", "status=odd", ""]
     assert found["missing_cells"].tolist() == [0, 0, 2, 0, 0]
     p = np.exp(found["log_probability"])
-    assert p[1] == p[2] > p[0] and p[3] == pytest.approx(p[0] + p[4])
+    assert p[1] < p[0] < p[2] and p[3] == pytest.approx(min(p[0], p[4]) / 2)
 
 
 def test_impute_is_the_librarys():
@@ -327,7 +327,7 @@ def test_a_mistake_gets_one_line_and_writes_nothing():
 def test_library_messages_name_flags():
     TABLE.assign(id=[f"p{i}" for i in range(240)], zip=range(240)).to_csv("z.csv", index=False)
     said = run("fit z.csv -o m --components 3 --max-iter 1 --numbers binned").stderr
-    assert said.count("with --categorical.") == 2 and "Raise --max-iter." in said
+    assert said.count("with --categorical.") == 1 and "Raise --max-iter." in said
     assert "--categorical 'id'" in refused("query m id")
     assert (
         "--categorical"

@@ -100,18 +100,3 @@ def test_a_score_names_the_odd_cell():
 )
 def test_mistakes(line, words):
     assert words in refused(line)
-
-
-def test_real_addresses_are_not_copied_silently(recwarn):
-    numbers = np.arange(300)
-    table = pd.DataFrame({"mail": [f"user{i % 208}@example.org" for i in numbers]})
-    table = table.assign(town=[f"town{i % 40}" for i in numbers], amount=numbers / 7)
-    model = mt.ChowLiuTree(numbers="smooth").fit(table)
-    with pytest.warns(UserWarning, match="sampled rows hold real values of 'mail', where"):
-        model.sample(5)
-    model.save("mail")
-    assert "real values of 'mail', where" in run("sample mail").stderr
-    assert "report lists real values of 'mail'" in run("report mail -o r.html").stderr
-    recwarn.clear()
-    model.fit(table.drop(columns="mail")).sample(5)
-    assert not recwarn

@@ -141,10 +141,10 @@ def test_samples_are_real_values_in_range_and_keep_their_gaps():
     assert rows("impute smooth t.csv")["rate"].isna().tolist() == TABLE["rate"].isna().tolist()
 
 
-def test_a_binned_model_says_that_it_gives_medians():
+def test_a_binned_model_spreads_its_numbers_too():
     run("fit t.csv -o m --model tree --missing-as-state")
     assert "(missing)" in library.load("m").state_names_["rate"]
-    assert "--numbers smooth" in run("sample m").stderr and not run("sample smooth").stderr
+    assert rows("sample m -n 100 --seed 0")["price"].nunique() > 90 and not run("sample m").stderr
 
 
 def test_any_smooth_column_is_predicted_with_an_interval():

@@ -214,8 +214,8 @@ def test_identifiers_and_bins_are_settled_over_all_partitions():
     X["day"] = np.arange(n) // 1000  # ten values in a partition, and thirty in all
     with pytest.warns(UserWarning) as caught:
         tree = mt.ChowLiuTree().fit(cut(X, (0, 10_000, 20_000, None)))
-    assert ["'id'" in str(caught[0].message), "'day'" in str(caught[1].message)] == [True, True]
-    assert tree.ignored_columns_ == ["id"]
+    assert len(caught) == 1 and "'id'" in str(caught[0].message)
+    assert tree.ignored_columns_ == ["id"] and list(tree.bin_edges_) == ["time", "day"]
     for name, edges in tree.bin_edges_.items():
         assert_allclose(pd.cut(X[name], edges).value_counts(normalize=True), [0.2] * 5, atol=1e-3)
 

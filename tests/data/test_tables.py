@@ -24,9 +24,7 @@ from sklearn.exceptions import NotFittedError
 
 from pgm_mixtrees import ChowLiuTree, NaiveBayesClassifier, TreeMixture
 
-pytestmark = pytest.mark.filterwarnings(
-    "error::UserWarning", "ignore:The dates or times of", "ignore:.* only the median of each bin"
-)
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 LEVELS = pd.CategoricalDtype(["lo", "mid", "hi"], ordered=True)
 DAYS = [dt.date(2020, 1, 1), dt.date(2021, 1, 1)]
@@ -100,7 +98,7 @@ def test_names_keep_their_type():
 
 @given(seeds, st.sampled_from([2, 3, 20]), st.sampled_from([0, 1, 108, 120, -3]))
 def test_the_container_of_numbers_does_not_matter(seed, n_states, least):
-    X = np.random.default_rng(seed).integers(n_states, size=(40, 18)) + least
+    X = np.random.default_rng(seed).integers(n_states, size=(80, 9)) + least
     expected = ChowLiuTree().fit(X.astype(object))
     forms = [X, X.astype(">i4"), X.astype("f2"), np.asfortranarray(X, "f8"), X.tolist()]
     forms += [X.astype("u1")] * (least >= 0) + [X.astype(bool)] * (n_states == 2 and least == 0)
@@ -160,16 +158,16 @@ def test_rows_keep_their_order_and_columns_match_by_name(name):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_an_unseen_label_counts_as_missing(name):
-    X = dependent(60).assign(n=[0, 1, 3] * 20, x=np.linspace(0, 1, 60))
+def test_an_unseen_label_counts_as_missing_in_predictions(name):
+    X = dependent(60).assign(n=[0, 1, 30] * 20, x=np.linspace(0, 1, 60))
     model = fit(name, X)
     odd, gaps = X[:3].assign(a="NEW", n=2, x="text"), X[:3].assign(a=None, n=None, x=None)
     for method in "predict", "predict_proba", "explain" if name in CLASSIFIERS else "impute":
         with pytest.warns(UserWarning, match="'NEW' in column 'a'; 2 in column 'n'") as caught:
             getattr(model, method)(odd)
-        assert [w.filename for w in caught if "median" not in str(w.message)] == [__file__]
+        assert [w.filename for w in caught] == [__file__]
     model.set_params(handle_unknown="ignore")
-    np.testing.assert_array_equal(scores(model, odd), scores(model, gaps))
+    np.testing.assert_array_equal(model.predict_proba(odd), model.predict_proba(gaps))
     with pytest.raises(ValueError, match="'NEW' in column 'a'"):
         model.set_params(handle_unknown="error").predict(odd)
     assert len(model.predict(X.astype({"a": pd.CategoricalDtype([*"rqp", "unused"])}))) == 60
@@ -179,7 +177,8 @@ def test_an_unseen_number_in_an_array_of_codes():
     model = ChowLiuTree().fit(np.array([[0, 0], [1, 1]], np.uint8))
     for value in 2, 127, 200, -1, 0.5:
         with pytest.warns(UserWarning, match=f"{value} in column 1"):
-            assert model.score(np.array([[0, value]])) == pytest.approx(np.log(0.5))
+            found = model.score(np.array([[0, value]]))
+        assert found == pytest.approx(model.score(np.array([[0, 1]])) + np.log(0.5))
 
 
 def test_impute_touches_only_the_missing_cells():
@@ -206,16 +205,17 @@ def test_numbers_are_binned_by_quantiles(name):
     edges = model.bin_edges_["x"]
     bins = pd.cut(x, edges).codes
     assert list(model.bin_edges_) == ["x"] and np.bincount(bins).tolist() == [50] * 4
-    medians = [np.sort(x[bins == b])[24] for b in range(4)]
-    assert sorted(set(model.sample(300, random_state=0).x)) == medians
-    assert model.impute(X[:1].assign(x=np.nan, big=True)).x[0] in medians[2:]
+    assert model.impute(X[:1].assign(x=np.nan, big=True)).x[0] == pytest.approx(
+        x[X.big].mean(), 0.1
+    )
     states = model.state_names_["x"]
     for value, b in (-1e300, 0), (edges[2], 1), (np.nextafter(edges[2], 9), 2), (np.inf, 3):
         assert model.query("big", {"x": value}) == model.query("big", {"x": states[b]})
         expected = model.query(["x", "big"]).values[b, 1]
         assert model.score(X[:1].assign(x=value, big=True)) == pytest.approx(np.log(expected))
     assert model.sample(2, {"x": 0.321}).x.tolist() == [0.321, 0.321]
-    assert set(model.sample(50, {"x": {0, states[3]}}, 0).x) == {medians[0], medians[3]}
+    drawn = model.sample(50, {"x": {0, states[3]}}, 0).x
+    assert 10 < (drawn == 0).sum() < 40 and (drawn[drawn != 0] > edges[3]).all()
 
 
 @given(st.lists(st.floats(allow_nan=False), min_size=1, max_size=30), st.integers(2, 40))
@@ -237,11 +237,9 @@ def test_a_common_value_leaves_bins_for_the_rest(common):
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)
-def test_whole_numbers_are_binned_past_twenty_with_one_warning(name):
+def test_whole_numbers_are_binned_past_twenty(name):
     X = pd.DataFrame({"few": np.arange(63) % 20, "age": np.arange(63) % 21, "zip": np.arange(63.0)})
-    with pytest.warns(UserWarning, match="'age', 'zip'.*categorical=") as caught:
-        assert list(fit(name, X).bin_edges_) == ["age", "zip"]
-    assert len(caught) == 1
+    assert list(fit(name, X).bin_edges_) == ["age", "zip"]
     assert list(fit(name, X, categorical=["zip"], n_bins=3).bin_edges_) == ["age"]
     assert not fit(name, X.assign(zip=X.zip / 2), categorical="all").bin_edges_
     assert not fit(name, X.astype("category")).bin_edges_
@@ -313,11 +311,12 @@ def test_where_the_identifier_rule_starts():
     def frame(n_rows, distinct):
         return pd.DataFrame({"id": [f"r{i % distinct}" for i in range(n_rows)], "a": 0})
 
-    for X in frame(49, 49), frame(50, 44), frame(50, 50).astype("category"):
+    for X in frame(9, 9), frame(40, 37), frame(50, 44), frame(50, 50).astype("category"):
         assert not ChowLiuTree().fit(X).ignored_columns_
     assert not ChowLiuTree(categorical=["id"]).fit(frame(50, 50)).ignored_columns_
-    with pytest.warns(UserWarning, match="'id'"):
-        ChowLiuTree().fit(frame(50, 45))
+    for X in frame(10, 10), frame(40, 38), frame(50, 45), frame(300, 208):
+        with pytest.warns(UserWarning, match="'id'"):
+            assert ChowLiuTree().fit(X).ignored_columns_ == ["id"]
     with pytest.raises(ValueError, match="Every column looks like an identifier"):
         ChowLiuTree().fit(frame(50, 50)[["id"]])
 

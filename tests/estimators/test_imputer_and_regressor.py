@@ -55,10 +55,10 @@ def test_a_prediction_is_the_mean_under_the_pgmpy_networks(regressor):
     means = y.groupby(
         regressor.discretize(row.iloc[[0] * 800].assign(y=y.array))["y"].array, observed=False
     ).mean()
-    assert regressor.predict(row)[0] == pytest.approx(shares @ means)
-    assert regressor.describe("y", {"kind": "bent"}).loc["y", "mean"] == pytest.approx(
-        shares @ means
-    )
+    # A state keeps the mean of what is drawn in it, which is near that of its rows.
+    assert regressor.predict(row)[0] == pytest.approx(shares @ means, rel=1e-3)
+    described = regressor.describe("y", {"kind": "bent"}).loc["y", "mean"]
+    assert described == pytest.approx(regressor.predict(row)[0])
 
 
 def test_a_regressor_answers_on_dask_and_is_resampled(regressor):

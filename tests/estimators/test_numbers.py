@@ -175,11 +175,8 @@ def test_dates_have_bins_and_ranges_in_their_own_terms():
     assert model.bin_edges_["day"][1] == pd.Timestamp("2024-01-31")
     february = pd.Interval(pd.Timestamp("2024-02-01"), pd.Timestamp("2024-02-29"), "both")
     assert chance(model, "late", True, {"day": february}) == pytest.approx(10 / 29, abs=0.06)
-    with pytest.warns(UserWarning, match="'day' are taken as labels.*numbers='smooth'"):
-        ChowLiuTree().fit(pd.concat([X, X]))
 
 
-@pytest.mark.filterwarnings("ignore:.* only the median")
 @pytest.mark.parametrize("numbers", ["binned", "smooth"])
 def test_a_gap_that_means_does_not_apply(rng, numbers):
     borrows = rng.random(2000) < 0.1
@@ -223,10 +220,7 @@ def test_a_range_takes_the_part_of_a_state_inside_it(numbers, closed):
 
 def test_ranges_that_cannot_be_meant_are_named():
     model = tree(mixed())
-    for value in (0, 2), range(2):
-        with pytest.warns(UserWarning, match=r"pd.Interval\(0, "):
-            model.query("y", {"x": value})
-    with pytest.raises(ValueError, match="'x' holds none of the values seen"):
+    with pytest.raises(ValueError, match="'x' holds none of the values"):
         model.query("y", {"x": pd.Interval(100, 200)})
     with pytest.raises(ValueError, match="'label' holds labels"):
         model.query("y", {"label": pd.Interval(0, 1)})
@@ -244,13 +238,6 @@ def test_an_absurd_number_scores_far_below_every_real_one(rng):
     model = tree(X)
     found = model.score_samples(pd.DataFrame({"age": [90, 100, 999, np.inf], "noise": 0.0}))
     assert (np.diff(found) < 0).all() and found[2] < model.score_samples(X).min() - 50
-
-
-def test_bin_medians_come_with_a_warning():
-    X = mixed(missing=0.1)
-    for answer in lambda m: m.sample(), lambda m: m.impute(X):
-        with pytest.warns(UserWarning, match="median of each bin for 'x', 'y'.*numbers='smooth'"):
-            answer(ChowLiuTree().fit(X))
 
 
 @pytest.mark.parametrize("numbers", ["binned", "smooth"])

@@ -11,8 +11,6 @@ from sklearn.metrics import roc_auc_score
 
 import pgm_mixtrees as mt
 
-pytestmark = pytest.mark.filterwarnings("ignore:Binned the whole numbers")
-
 
 def people(n_rows, seed=0):
     rng = np.random.default_rng(seed)

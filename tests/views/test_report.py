@@ -19,8 +19,6 @@ from pgm_mixtrees._views.report.dependencies import dependencies_of
 from pgm_mixtrees._views.report.overlap import overlap_of
 from pgm_mixtrees._views.words import percent, reading_order
 
-pytestmark = pytest.mark.filterwarnings("ignore:Binned the whole numbers")
-
 
 @pytest.fixture(scope="module")
 def data():

@@ -83,7 +83,6 @@ def random_evidence(rng, X):
     ],
     ids=["tree", "mixture", "smooth", "classifier", "rounded"],
 )
-@pytest.mark.filterwarnings("ignore:Binned the whole numbers")
 def test_the_page_answers_as_marginals_does(data, model, any_page, tmp_path):
     rng, (X, y) = np.random.default_rng(0), data
     X = X.assign(

@@ -16,7 +16,7 @@ assert estimates["the truth"] + 0.02 < high[0] < high[1]
 print(f"truth {estimates['the truth']:.2f}, model {high[0]:.2f}, without tablets {high[1]:.2f}")
 
 # Exercise 2
-# Smooth. It gives the mean age of such patients, and bins give the median of the likeliest bin.
+# Smooth. Both give the mean age of such patients, but bins blur what the other cells say of it.
 lost = rng.random(n) < 0.1
 holed, errors = whole.assign(age=whole["age"].mask(lost)), {}
 for numbers in "binned", "smooth":

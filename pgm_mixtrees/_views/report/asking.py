@@ -50,7 +50,7 @@ def _field(scale: Scale) -> str:
     """The kind of input, out of those in `numbers.js`."""
     noun = scale.unit.noun
     if noun == "date":
-        return "moment" if (np.append(scale.lows, scale.highs) % DAY).any() else "date"
+        return "moment" if not scale.step or scale.step % DAY or scale.origin % DAY else "date"
     if noun == "duration":
         return "days" if scale.span[1] > 2 * DAY else "minutes"
     return noun
@@ -61,10 +61,17 @@ def _scale(column: Column) -> dict[str, Any] | None:
     if scale is None:
         return None
     arrays = {"cuts": np.array(column.cuts), "lows": scale.lows, "highs": scale.highs}
-    arrays |= {"steps": scale.steps, "knots": scale.knots, "means": scale.means}
+    arrays |= {
+        "means": scale.means,
+        "wild": scale.wild_states,
+        "commonWild": scale.common_wild_states,
+    }
+    parts = "states", "shares", "origins", "steps", "starts", "ends"
     lists = {name: np.nan_to_num(values).tolist() for name, values in arrays.items()}
     return {
         **lists,
+        "pieces": {part: getattr(scale.pieces, part).tolist() for part in parts},
+        "step": scale.step,
         "decimals": scale.decimals,
         "span": [float(end) for end in scale.span],
         "stateLabels": bins_in_words(column),

@@ -5,23 +5,33 @@ function meanOf({ means }, shares) {
   return shares.reduce((sum, share, state) => sum + share * means[state], 0);
 }
 
-// The share of a state that lies below a position. Its knots are evenly spaced quantiles.
-function levelOf(knots, position) {
-  const below = knots.findLastIndex((knot) => knot <= position);
-  if (below < 0 || below === knots.length - 1) return below < 0 ? 0 : 1;
-  return (below + (position - knots[below]) / (knots[below + 1] - knots[below])) / (knots.length - 1);
+// Without the states of wild values such as -999, unless a common one is nearly sure.
+function ordinary({ wild, commonWild }, shares) {
+  const total = shares.reduce((a, b) => a + b);
+  const sure = commonWild.findIndex((is, state) => is && shares[state] > 0.9 * total);
+  return shares.map((share, state) => share * (sure < 0 ? !wild[state] : state === sure));
 }
 
-function shareInRange({ lows, highs, steps, knots, decimals }, state, from, to) {
-  const [low, high, step] = [lows[state], highs[state], steps[state]];
-  let [first, last] = [Math.max(from, low), Math.min(to, high)];
-  if (step && first <= last) {
-    first = Number((low + Math.ceil((first - low) / step - 1e-6) * step).toFixed(decimals));
-    last = Number((low + Math.floor((last - low) / step + 1e-6) * step).toFixed(decimals));
+// The part of a piece whose values lie below a position, or if `inclusive` at it.
+function partBelow({ pieces, lows, highs, decimals }, piece, position, inclusive) {
+  const isBelow = (value) => value < position || (inclusive && value === position);
+  const [state, origin, step] = [pieces.states[piece], pieces.origins[piece], pieces.steps[piece]];
+  const [start, end] = [pieces.starts[piece], pieces.ends[piece]];
+  if (isBelow(highs[state]) || !isBelow(lows[state])) return Number(isBelow(highs[state]));
+  const nearest = Math.round((position - origin) / step);
+  const value = nearest ? Number((origin + nearest * step).toFixed(decimals)) : origin;
+  const limit = step ? nearest + isBelow(value) - 0.5 : position;
+  if (start === end) return Number(step ? start < limit : isBelow(start));
+  return Math.min(Math.max((limit - start) / (end - start), 0), 1);
+}
+
+function shareInRange(scale, state, from, to) {
+  const { states, shares } = scale.pieces;
+  let inside = 0;
+  for (let piece = states.indexOf(state); states[piece] === state; piece++) {
+    inside += shares[piece] * Math.max(partBelow(scale, piece, to, true) - partBelow(scale, piece, from, false), 0);
   }
-  if (first > last) return 0;
-  const below = first > low ? levelOf(knots[state], first - step / 2) : 0;
-  return (last < high ? levelOf(knots[state], last + step / 2) : 1) - below;
+  return inside;
 }
 
 // The least value that has this share of the distribution at or below it.

@@ -4,7 +4,7 @@ const TAIL = 0.005; // of the base distribution, which joins the bar at each end
 
 // The posterior given that there is a value. Null if there can be none.
 function valueShares({ scale, node }, posterior) {
-  const shares = posterior.nodes[node].slice(0, scale.lows.length);
+  const shares = ordinary(scale, posterior.nodes[node].slice(0, scale.lows.length));
   const total = shares.reduce((a, b) => a + b);
   return total ? shares.map((share) => share / total) : null;
 }
@@ -22,7 +22,7 @@ function spreadInWords(variable, posterior, baseRates) {
 function barsOf(scale, base) {
   const [low, high] = [TAIL, 1 - TAIL].map((level) => quantileOf(scale, base, level));
   // Each bar holds as many whole steps as the next, or the picture would have teeth.
-  const step = FIELDS[scale.field].step ?? (scale.decimals === null ? 0 : 10 ** -scale.decimals);
+  const step = FIELDS[scale.field].step ?? scale.step;
   const least = (high - low + step) / MOST_BARS;
   const width = step ? step * Math.ceil(least / step) : least;
   const count = width ? Math.min(MOST_BARS, Math.ceil((high - low + step / 2) / width)) : 1;
