@@ -415,6 +415,30 @@ def test_what_is_written_is_read_back(suffix):
         assert list(load("again").state_names_) == list(AWKWARD)
 
 
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "parquet"])
+def test_decimal_commas_are_read_back_as_the_same_numbers(suffix):
+    saved(table(["2,130", "7,886", "4,161", ""]), sep=";")
+    run(f"fit t.csv {FIT} --decimal ,")
+    for command in "impute m t.csv", "sample m -n 3 --seed 0":
+        run(f"{command} -o out.{suffix}")
+        run(f"score m out.{suffix} -o scored.parquet")
+        assert set(pd.read_parquet("scored.parquet")["x"]) <= {2.13, 7.886, 4.161}
+
+
+@pytest.mark.parametrize("mode", ["binned", "smooth"])
+@pytest.mark.parametrize("path", ["t.csv", "parts"])
+def test_times_of_day_take_a_range(mode, path):
+    minutes = np.arange(480, 960)
+    slots = [f"{minute // 60}:{minute % 60:02}" for minute in minutes]
+    frame = pd.DataFrame({"slot": slots, "late": np.where(minutes >= 720, "yes", "no")})
+    Path("parts").mkdir()
+    saved(frame), saved(frame[:200], "parts/a.csv"), saved(frame[200:], "parts/b.csv")
+    said = run(f"fit {path} {FIT} --numbers {mode}").stdout
+    assert re.search(r"(?m)^slot +times of day.* 08:00:00 to 15:59:00", said)
+    drawn = rows("sample m -n 200 --seed 0 --given 'slot>=12:00'")
+    assert drawn["slot"].between("12:00", "16:30").all() and (drawn["late"] == "yes").mean() > 0.8
+
+
 @pytest.mark.parametrize("command", ["impute", "score", "predict"])
 def test_an_error_leaves_the_output_as_it_was(command):
     run(f"fit {saved(table(['31/01/2024', '01/02/2024']))} {FIT}")

@@ -53,7 +53,9 @@ class Profile(NamedTuple):
 
     def suspected_codes(self) -> list[Any]:
         """Values that recur, look like codes, and lie far from all the others."""
-        values = sorted(value for value in self.ends if not isinstance(value, dt.timedelta))
+        values = sorted(
+            value for value in self.ends if not isinstance(value, dt.timedelta | dt.time)
+        )
         n_low, n_high = self._n_like_codes(values), self._n_like_codes(values[::-1])
         core = values[n_low : len(values) - n_high]
         if len(core) < 2:
@@ -97,7 +99,7 @@ def worth_profiling(findings: Findings) -> list[Hashable]:
     names = []
     for name, read in findings.types.items():
         contents = findings.contents[name]
-        if read.kind in ("whole", "fraction", "date", "stored"):
+        if read.kind in ("whole", "fraction", "date", "time", "stored"):
             is_scale = read.kind == "whole" and not read.notation and len(contents.numbers) <= FEW
             if not is_scale or any(_LIKE_A_CODE.fullmatch(spell(n)) for n in contents.numbers):
                 names.append(name)
@@ -105,7 +107,11 @@ def worth_profiling(findings: Findings) -> list[Hashable]:
 
 
 def profiles_of(frame: pd.DataFrame) -> Profiles:
-    ordered = ((name, column) for name, column in frame.items() if column.dtype.kind in "iufmM")
+    ordered = (
+        (name, column)
+        for name, column in frame.items()
+        if column.dtype.kind in "iufmM" or pd.api.types.infer_dtype(column) == "time"
+    )
     return {name: Profile.of(column.array) for name, column in ordered}
 
 

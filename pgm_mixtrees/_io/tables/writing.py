@@ -16,9 +16,13 @@ from typing import IO, TextIO
 import numpy as np
 import pandas as pd
 
-from ..._wording import Option, warn
+from ..._wording import InputError, Option, warn
 from ..atomic import replacing
 from .amounts import parts_of_amount
+from .column_types import settle
+from .contents import contents_of
+from .conventions import Conventions
+from .converting import convert
 from .distinct import Distinct, columns_of
 from .spelling import EXACT_IN_FLOAT, FORMULA, Cell, number, spell
 from .times import is_time
@@ -60,7 +64,7 @@ def write_table(
 
     `sep` (but for .tsv), `decimal` and `byte_order_mark` apply to text formats, where `raw` leaves
     out the quote before a formula. `untyped` names columns of cells as a text file gave them: a
-    workbook or a Parquet file gets them as numbers if no cell's spelling is lost by that.
+    workbook or a Parquet file gets them as numbers if that is what they hold.
     """
     if not isinstance(target, (str, os.PathLike)):
         target.write("\ufeff" * (byte_order_mark and not target.isatty()))
@@ -72,7 +76,10 @@ def write_table(
             frame = frame.copy(deep=False)
             for name in untyped:
                 frame[name] = _as_numbers(frame[name], decimal)
-            (_write_workbook if suffix == ".xlsx" else _write_parquet)(frame, scratch)
+            if suffix == ".xlsx":
+                _write_workbook(frame, scratch)
+            else:
+                _write_parquet(frame, scratch, decimal)
             return
         with ExitStack() as stack:
             file: IO[bytes] | gzip.GzipFile = stack.enter_context(scratch.open("wb"))
@@ -120,20 +127,27 @@ def _write_text(frame: pd.DataFrame, stream: TextIO, sep: str, decimal: str, raw
 
 
 def _as_numbers(column: pd.Series, decimal: str) -> pd.Series:
-    """The column as numbers if each of its cells is the plain spelling of one."""
-    distinct = Distinct.of_series(column)
-    numbers = [number(value, decimal) for value in distinct.cells]
-    for value, found in zip(distinct.cells, numbers):
-        plain = spell(found, decimal)
-        if isinstance(value, str) and value.strip() not in (plain, f"{plain}{decimal}0"):
-            return column
-        if (found is None and not isinstance(value, str)) or abs(found or 0) >= EXACT_IN_FLOAT:
-            return column
-    dtype = "float64" if any(isinstance(found, float) for found in numbers) else "Int64"
-    return pd.Series([*numbers, None], dtype=dtype).take(distinct.codes).set_axis(column.index)
+    """The column as numbers if it would be read so, and no two typed cells become one."""
+    cells, conventions = (
+        Distinct.of_series(column),
+        Conventions("," if decimal == "," else None, sep=","),
+    )
+    table = contents_of([cells], conventions)
+    if table[cells.name].words or not table[cells.name].is_numeric:
+        return column
+    try:
+        numbers = convert([cells], column.index, settle(table, conventions, {}), conventions)[
+            cells.name
+        ]
+    except InputError:
+        return column
+    is_typed = numbers.notna() & column.map(lambda cell: isinstance(cell, str)).astype(bool)
+    spellings = {cell.strip().removesuffix(f"{decimal}0") for cell in column[is_typed].unique()}
+    is_exact = not (numbers.abs() >= EXACT_IN_FLOAT).any()
+    return numbers if is_exact and len(spellings) == numbers[is_typed].nunique() else column
 
 
-def _write_parquet(frame: pd.DataFrame, path: Path) -> None:
+def _write_parquet(frame: pd.DataFrame, path: Path, decimal: str) -> None:
     columns = {}
     for name, column in frame.reset_index(drop=True).items():
         # A Parquet column has one type, and an empty cell is a null there.
@@ -142,7 +156,7 @@ def _write_parquet(frame: pd.DataFrame, path: Path) -> None:
         else:
             to_text = pd.api.types.infer_dtype(column) in ("string", *_MIXED)
         if to_text:
-            texts = Distinct.of_series(column).mapped(lambda value: spell(value) or None)
+            texts = Distinct.of_series(column).mapped(lambda value: spell(value, decimal) or None)
             column = pd.Series(texts, dtype="string")
         if spell(name) in columns:
             raise ValueError(f"Parquet cannot hold two columns named {name!r}. Rename one.")
