@@ -118,6 +118,10 @@ def stores_dates(output: Path | None) -> bool:
     return output is not None and _is_file(output) and output_format(output) in TYPED_FORMATS
 
 
+def is_tabbed(output: Path | None) -> bool:
+    return output is not None and _is_file(output) and ".tsv" in output_format(output)
+
+
 def free_name(name: str, taken: Container[Hashable]) -> str:
     """`name`, numbered if the user has a column of that name."""
     free, number = name, 1

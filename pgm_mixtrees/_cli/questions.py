@@ -25,6 +25,7 @@ from .certainty import Data, takes_data
 from .files import (
     check_table_output,
     free_name,
+    is_tabbed,
     model_argument,
     seed_option,
     stores_dates,
@@ -326,4 +327,6 @@ def sample(
             drawn[name] = Distinct.of_series(drawn[name]).mapped(notation.write)
     # One table has one decimal mark.
     has_commas = any(isinstance(n, Amounts) and n.decimal == "," for n in notations.values())
+    if is_tabbed(output):  # where 1.234 would be read by the mark of the model's file
+        has_commas |= opened.first_file.decimal == ","
     write_rows(drawn, output, raw, "," if has_commas else ".")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -83,6 +84,8 @@ class Factorized(NamedTuple):
             raise ValueError(f"Complex data not supported: column {name!r} holds complex numbers.")
         if isinstance(dtype, np.dtype) and not dtype.isnative:
             return cls.of(name, column.astype(dtype.newbyteorder()))
+        if zone := isinstance(dtype, pd.DatetimeTZDtype) and getattr(dtype.tz, "key", None):
+            column = column.tz_convert(ZoneInfo(zone))  # pandas 2 fails on those of dateutil 4
         if dtype.kind == "f":  # Arrow tells NaN from null, but both are missing
             column = column if dtype in (np.float32, np.float64) else np.asarray(column, float)
         try:

@@ -56,7 +56,10 @@ def _zone(moment: datetime.datetime) -> str | None:
 
 
 def _zoned(moment: Any, zone: str | None) -> Any:
-    return moment if zone is None else moment.astimezone(ZoneInfo(zone))
+    if zone is None:
+        return moment
+    # Given the name, pandas 2 takes the zone from pytz, as it did for the fitted table.
+    return moment.astimezone(zone if isinstance(moment, pd.Timestamp) else ZoneInfo(zone))
 
 
 def _duration(count: int, unit: Any = "ns") -> pd.Timedelta:
