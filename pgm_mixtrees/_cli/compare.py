@@ -140,11 +140,11 @@ def compare(
             f"{counted(sizes.max(), 'row')}. It needs two, and one with at least --folds rows."
         )
     folds = list(StratifiedKFold(n_folds, shuffle=True, random_state=seed).split(X, y))
-    numeric = all(dtype.kind in "iuf" for dtype in X.dtypes) and not roles.labels
+    numeric = all(dtype.kind in "iuf" for dtype in X.dtypes) and not roles.labels(read)
     settings: dict[str, Any] = {
         "numbers": numbers,
         "n_bins": n_bins,
-        "categorical": roles.labels,
+        "categorical": roles.labels(read),
         "missing_as_state": roles.gap_states,
     }
     kinds = names or [name for name in CLASSIFIERS if numeric or name != "gaussian"]

@@ -30,7 +30,7 @@ class Request:
         jobs: int | None,
         progress: bool,
     ) -> Request:
-        settings = settings | {"categorical": roles.labels, "missing_as_state": roles.gap_states}
+        settings = settings | {"categorical": roles.labels(), "missing_as_state": roles.gap_states}
         is_sized = settings["n_components"] or settings["n_ensemble"]
         asks_for_classes = bool(name or is_sized or roles.target in roles.categorical)
         roles = replace(roles, classifies=asks_for_classes and name != REGRESSOR)
@@ -42,19 +42,20 @@ class Request:
         return self.name not in ("naive-bayes", "gaussian")
 
     def suited_to(self, table: TrainingTable) -> Request:
-        """A regressor if the target turns out to be no class."""
+        """With this table's labels, and a regressor if the target turns out to be no class."""
         roles, target = self.roles, self.roles.target
+        suited = replace(self, settings=self.settings | {"categorical": roles.labels(table)})
         if self.name == REGRESSOR:
-            return self
+            return suited
         profile = table.profiles.get(target)
         if profile and profile.is_measured and not roles.classifies:
             note(
                 f"The --target {target!r} has more than {FEW} different values, so the model is a "
                 "regressor. If they are codes of classes, name it with --categorical."
             )
-            return replace(self, name=REGRESSOR)
+            return replace(suited, name=REGRESSOR)
         roles.point_out_classes(table)
-        return self
+        return suited
 
     def estimator(self) -> Any:
         kind, settings = choose(self.name, bool(self.roles.target), self.settings)

@@ -11,9 +11,11 @@ import click
 import numpy as np
 import pandas as pd
 
+from .._data.columns import objects
 from .._data.schema_builder import LikelyCodes
 from .._data.survey import survey_weights
 from .._data.targets import ManyClasses
+from .._data.units import unit_of
 from .._io.tables.cells import Findings, Typed
 from .._io.tables.conventions import Conventions
 from .._io.tables.profiles import Profiles, profiles_of, worth_profiling
@@ -146,11 +148,15 @@ class Roles:
         X = frame.drop(columns=list(filter(None, apart))) if any(apart) else frame
         return X, y, survey_weights(weights) if self.is_survey else weights
 
-    @property
-    def labels(self) -> list[Hashable] | None:
-        """The features that are declared categorical."""
+    def labels(self, table: TrainingTable | None = None) -> list[Hashable] | None:
+        """The features that are declared categorical, and --text that a model would convert."""
+        contents = table.findings.contents if table else {}
+        words = {name: list(contents[name].words) for name in self.text if name in contents}
+        dated = [name for name in words if words[name] and unit_of(objects(words[name]), None)]
         apart = {self.target, self.weight, *self.drop}
-        return [name for name in self.categorical if name not in apart] or None
+        return [
+            name for name in dict.fromkeys([*self.categorical, *dated]) if name not in apart
+        ] or None
 
     @property
     def gap_states(self) -> bool | list[str] | None:

@@ -249,6 +249,12 @@ def test_times_of_day_and_durations(cells, values):
     assert set(rows("sample m -n 99 --seed 0")["x"]) == set(rows("impute m t.csv")["x"]) == {*cells}
 
 
+@pytest.mark.parametrize("form", ["2:{:02}", "2024-01-{:02}"])
+def test_text_keeps_times_and_iso_dates_as_labels(form):
+    cells = [form.format(i) for i in range(1, 31)]
+    assert read(saved(table(cells)), "--text x", text="x") == cells
+
+
 def test_a_word_among_times_is_refused():
     path = saved(table(["12:30", "13:00", "12:75", "14:00"]))
     both_refuse(path, "'x' holds times, but line 4 has '12:75'", "--na '12:75'.*--text 'x'")
