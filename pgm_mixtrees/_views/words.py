@@ -13,6 +13,7 @@ from .._data.columns import Column
 from .drawing.labels import text_of
 
 MAX_LABEL = 200  # characters
+MOST_STEPS = 1000  # over a column whose bins are named by their first and last values
 LEAST_COUNT = 5  # of rows, that a page states: a smaller one could point to a row
 
 _WHOLE_MINUTE = re.compile(r"(-\d\d \d\d:\d\d):00$")
@@ -51,15 +52,15 @@ def _between(ends: list[str], beyond: str) -> list[str]:
     return [f"up to {ends[0]}", *map(" to ".join, pairwise(ends)), f"{beyond} {ends[-1]}"]
 
 
-def _rounded_bins(cuts: tuple[float, ...], decimals: int) -> list[str]:
+def _rounded_bins(cuts: tuple[float, ...], decimals: int, width: float) -> list[str]:
     """By the first and last value that each can hold: (15.5, 20.5] of whole numbers is 16 to 20.
 
-    Where that would take many digits, as in 7.8601 to 10.51, a bin starts where the last one ends.
+    If the column is many steps wide, a bin starts where the last one ends: 7.8601 is no plain edge.
     """
     step = Decimal(1).scaleb(-decimals)
     highs = [(Decimal(repr(cut)) / step).to_integral_value(ROUND_FLOOR) * step for cut in cuts]
     texts = [[f"{(x + 0).normalize():f}" for x in (high, high + step)] for high in highs]
-    if max(map(abs, highs)) >= step * (1000 if decimals else 10_000):
+    if width > MOST_STEPS * float(step):
         return _between([high for high, _ in texts], "over")
     middle = [(low, high) for (_, low), (high, _) in pairwise(texts)]
     between = [low if low == high else f"{low} to {high}" for low, high in middle]
@@ -77,7 +78,7 @@ def bins_in_words(column: Column) -> list[str]:
         and scale.decimals is not None
         and (np.diff(cuts) * 10**scale.decimals > 0.999).all()
     ):
-        return _rounded_bins(cuts, scale.decimals)
+        return _rounded_bins(cuts, scale.decimals, scale.span[1] - scale.span[0])
     ends = [_WHOLE_MINUTE.sub(r"\1", scale.unit.text(cut)) for cut in cuts]
     return _between(ends, "after" if scale.unit.noun in ("date", "time") else "over")
 

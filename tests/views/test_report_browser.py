@@ -106,6 +106,14 @@ def test_the_page_answers_as_marginals_does(data, model, any_page, tmp_path):
             np.testing.assert_allclose(answers[name], expected.probability, rtol=0, atol=1e-9)
 
 
+def test_a_conditional_classifier_marks_an_answer_from_part_of_a_row(data, visit):
+    page = visit(mt.NaiveBayesClassifier(objective="conditional").fit(*data))
+    for names, mark in ("abc", ["Part of a row"]), ("abcd", []):
+        page.evaluate(ASK, [[name, "1"] for name in names])
+        assert page.locator("#support strong").all_inner_texts() == mark
+    assert "rises from" not in page.inner_text("body")
+
+
 def test_a_group_can_be_set(data, visit):
     model = mt.TreeMixture(2, n_init=1, random_state=0).fit(data[0])
     answers = visit(model).evaluate(ASK, [["Group", "Group 1"], ["a", "2"]])

@@ -83,7 +83,11 @@ function outcome() {
 // How many rows stand behind the answer: a mark if they are few or none, and a sentence.
 function support() {
   if (firstOf("doubt")) return ["No rows", firstOf("doubt")];
-  if (model.classOnly) return ["", "This model was tuned to predict, and cannot tell how many rows are like this."];
+  if (model.classOnly) {
+    const open = variables.filter((one) => one !== target && !one.idle && !known.has(one)).length;
+    if (!open || !known.size) return ["", "This model was tuned to predict, and cannot tell how many rows are like this."];
+    return ["Part of a row", `This model was tuned for whole rows. With ${open} left open, it may be far from the counts.`];
+  }
   if (!model.rows) return ["", known.size ? `About ${percent(answer.probability)} of the rows are like this.` : ""];
   const [rows, all] = [model.rows * answer.probability, Math.round(model.rows).toLocaleString("en")];
   if (!known.size) return ["", `All ${all} rows stand behind the answers.`];

@@ -112,8 +112,8 @@ def embedded(subject: Subject) -> dict[str, Any]:
         "mixture": {
             "arities": mixture.arities.tolist(),
             "weights": mixture.weights.tolist(),
-            "parents": mixture.forests.parents.tolist(),
-            "order": mixture.forests.order.tolist(),
+            "parents": _text(mixture.forests.parents, "<i4"),
+            "order": _text(mixture.forests.order, "<i4"),
             "stepsPerHalving": STEPS_PER_HALVING,
             "stored": tables or _tables(mixture),
         },

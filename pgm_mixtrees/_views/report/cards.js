@@ -129,7 +129,7 @@ class Card {
     if (!answer) return;
     this.showChances?.(answer);
     // The posterior is of whole states, which a value or a range may cut.
-    this.answers.querySelector(".spread")?.classList.toggle("blank", Boolean(evidence));
+    this.answers.querySelector(".spread")?.toggleAttribute("hidden", Boolean(evidence));
     this.showSpread?.(answer);
   }
 }

@@ -114,8 +114,8 @@ def _classes(subject: Subject) -> Contrasts:
         enough = f"{share * census.total:,.0f} rows" if census else f"{share:.0%} of the rows"
         explanation = (
             "The chance of the class when this one thing is known, and nothing else, highest "
-            f"first. Only what about {enough} or more have is listed. The mark on each bar is the "
-            "base rate."
+            f"first. Rows are as the model estimates them, and a finding needs {enough}. The mark "
+            "on each bar is the base rate."
         )
         head = ["When", "Chance of this class", "Rows like this"]
     return Contrasts("What speaks for each class", explanation, head, parts, len(priors))

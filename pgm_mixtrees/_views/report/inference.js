@@ -1,8 +1,9 @@
 // Exact inference in a mixture of trees. The tables lie as `Forests` lays them out.
 class Mixture {
   static async load(data) {
-    const mixture = new Mixture(data);
-    mixture.tables = await tablesOf(data, mixture.offsets);
+    const [parents, order] = await Promise.all([data.parents, data.order].map((text) => perTree(text, data.weights.length)));
+    const mixture = new Mixture({ ...data, parents, order });
+    mixture.tables = await tablesOf(data, mixture);
     return mixture;
   }
 
@@ -74,7 +75,7 @@ class Mixture {
   // if the evidence is impossible.
   posterior(likelihoods) {
     const passes = this.weights.map((_, k) => this.upward(k, likelihoods));
-    const top = Math.max(...passes.map(({ score }) => score));
+    const top = passes.reduce((most, { score }) => Math.max(most, score), -Infinity);
     if (top === -Infinity) return null;
     const masses = passes.map(({ score }) => Math.exp(score - top));
     const total = masses.reduce((a, b) => a + b);

@@ -131,8 +131,10 @@ def _finding(subject: Subject, dependencies: Dependencies) -> str:
     first, second, *_ = link = (with_class or links)[0]
     if with_class:
         other = first if second == subject.target_name else second
-        return f"“{subject.target_name}” is most closely linked with “{other}”. {link.example}"
-    return f"The strongest link is between “{first}” and “{second}”. {link.example}"
+        return (
+            f"“{subject.target_name}” is most closely linked with “{other}”. {link.example}".strip()
+        )
+    return f"The strongest link is between “{first}” and “{second}”. {link.example}".strip()
 
 
 def _ignored(columns: list[ListedColumn]) -> str:

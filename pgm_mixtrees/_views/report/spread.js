@@ -49,7 +49,7 @@ function addSpread(parent, variable, baseRates) {
   const ends = add(figure, "div", { className: "ends note" });
   for (const end of [bars.low, bars.high]) add(ends, "span", { textContent: FIELDS[variable.scale.field].text(end) });
   return (posterior) => {
-    caption.textContent = spreadInWords(variable, posterior, baseRates);
+    caption.textContent = spreadInWords(variable, posterior, baseRates).replace("; ", ";\n");
     const heights = bars.heights(valueShares(variable, posterior) ?? base.map(() => 0));
     const top = Math.max(...heights, ...baseHeights);
     const y = (height) => ((-100 * height) / top).toFixed(1);

@@ -28,7 +28,14 @@ function fillTable(tables, steps, powers, start, height, width) {
   }
 }
 
-async function tablesOf({ arities, parents, stepsPerHalving, stored }, offsets) {
+// An array for each of `count` trees, with a number for each node.
+async function perTree(text, count) {
+  const all = new Int32Array(await inflated(text));
+  const size = all.length / count;
+  return Array.from({ length: count }, (_, k) => Array.from(all.subarray(k * size, (k + 1) * size)));
+}
+
+async function tablesOf({ stepsPerHalving, stored }, { arities, parents, offsets }) {
   const values = new Float64Array(await inflated(stored.values));
   if (!stored.differences) return values;
   const steps = summedDifferences(new Uint8Array(await inflated(stored.differences)));
