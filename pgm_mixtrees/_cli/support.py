@@ -14,7 +14,7 @@ def _values(opened: Opened, statement: Evidence) -> Iterator[tuple[Hashable, obj
     """The name, value and position of each number or time that stands for its bin."""
     for name, given in statement.items():
         column = opened.column(name)
-        for value in given if isinstance(given, list) else [given]:
+        for value in sorted(given, key=spell) if isinstance(given, set) else [given]:
             if column.scale and not math.isnan(position := column.scale.unit.position(value)):
                 yield name, value, position
 
@@ -36,7 +36,7 @@ def warn_of_values_outside(opened: Opened, statement: Evidence) -> bool:
     found = False
     for name, value, position in _values(opened, statement):
         scale = opened.column(name).scale
-        if scale and not scale.span[0] <= position <= scale.span[1]:
+        if scale and not (scale.span[0] <= position <= scale.span[1] or position in scale.wild):
             low, high = (scale.unit.text(float(end)) for end in scale.span)
             warn(f"{spell(name)}={spell(value)} is outside the column's range, {low} to {high}.")
             found = True

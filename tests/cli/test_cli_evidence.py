@@ -65,6 +65,7 @@ def test_an_answer_says_its_bins_and_about_how_many_rows_stand_behind_it():
     assert "No rows" in run("query tree cough --given visits=3 --given status=well").stdout
     outside = run("query tree status --given weight=700")
     assert "No rows" in outside.stdout and "outside the column's range" in outside.stderr
+    assert run("query tree status --given weight=60 --given weight=80").stdout.count("read as") == 2
     assert state in run("sample tree --given weight=70").stderr
 
 

@@ -106,7 +106,7 @@ def test_a_number_gets_the_range_that_holds_most_of_it_and_a_picture(reader):
     before = reader.page.evaluate(bars)
     reader.ask("cylinders=8")
     for name, text in ("mpg", reader.summary), ("weight", reader.card("weight")):
-        shown = re.search(r"([\d.]+) on average .*; 90% from ([\d.]+) to ([\d.]+)", text).groups()
+        shown = re.search(r"([\d.]+) on average .*;\s90% from ([\d.]+) to ([\d.]+)", text).groups()
         expected = reader.model.describe([name], {"cylinders": 8}).loc[name, ["mean", 0.05, 0.95]]
         assert list(map(float, shown)) == pytest.approx(expected.tolist(), rel=1e-3)
     # Large engines use much fuel, so the tallest bar moves to the left.

@@ -74,6 +74,7 @@ def _scale(column: Column) -> dict[str, Any] | None:
         "step": scale.step,
         "decimals": scale.decimals,
         "span": [float(end) for end in scale.span],
+        "wildValues": list(map(float, scale.wild)),
         "stateLabels": bins_in_words(column),
         "field": _field(scale),
         "gapState": column.gap_state,

@@ -69,7 +69,7 @@ function valueEvidence(variable, text) {
   const state = scale.cuts.filter((cut) => cut < position).length;
   const [words, bin] = [inWords(scale, text), scale.stateLabels[state]];
   const nearest = Math.min(Math.max(position, scale.span[0]), scale.span[1]);
-  const isOutside = field.text(nearest) !== field.text(position);
+  const isOutside = field.text(nearest) !== field.text(position) && !scale.wildValues.includes(position);
   return {
     words: bin === words ? words : `${words} (read as ${bin})`,
     likelihood: places.map((_, i) => Number(i === state)),
