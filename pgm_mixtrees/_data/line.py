@@ -12,22 +12,22 @@ import numpy as np
 from .columns import REPEATED, Tally
 from .units import DAY, Unit
 
-MOST_WILD = 4  # values at each end, such as -9, -8, -7 and -1
+MOST_CODES, MOST_WILD = 4, 10  # values at each end: codes such as -9, -8, -7 and -1, and any
 FEWEST_ORDINARY = 3  # values, to tell what lies far from them
 # Any value is wild if so many times the range of the others parts it from them, and it is rare.
-FAR, RARE_SHARE = 10.0, 0.01
+FAR, RARE_SHARE, RARE_ROWS = 10.0, 0.01, 3
 # A negative number beside none but positive ones is a code if it is this many times as common as
 # the least of them, or as far from it as the next one is.
 STANDS_OUT = 5
 # How codes for "missing" are made: negative and whole, 9, 98, 9997, 77, 888, 999.9.
-_LIKE_A_CODE = re.compile(r"-\d+|9|9+[5-9]|([78])\1+|-?99+\.9+")
+LIKE_A_CODE = re.compile(r"-\d+|9|9+[5-9]|([78])\1+|-?99+\.9+")
 _PLACEHOLDER_DAYS = "01-01", "12-30", "12-31"  # as in 1900-01-01, 1899-12-30 and 9999-12-31
 
 
 def looks_like_a_code(unit: Unit, position: float) -> bool:
     if unit.noun == "date":
         return str(np.datetime64(int(position // DAY), "D")).endswith(_PLACEHOLDER_DAYS)
-    return unit.noun == "number" and bool(_LIKE_A_CODE.fullmatch(unit.text(position)))
+    return unit.noun == "number" and bool(LIKE_A_CODE.fullmatch(unit.text(position)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,14 +87,22 @@ class Line:
         """Of the first `positions`, which run up or down the line as `direction` says."""
         values = positions[: MOST_WILD + 2].tolist()
         weights, recurs = self.weights[::direction], self.recurs[::direction]
-        rare = max(RARE_SHARE * weights.sum(), weights.min())
+        total, one_row = weights.sum(), weights.min()
+        rare = max(RARE_SHARE * total, np.clip(total / 10, one_row, RARE_ROWS * one_row))
         far_end = self._last_plain(positions)
+        n_rare = np.searchsorted(np.cumsum(weights[::-1][:MOST_WILD]), rare, "right")
         for count in range(min(MOST_WILD, far_end + 1 - FEWEST_ORDINARY), 0, -1):
             gap = abs(values[count] - values[count - 1])
-            others = abs(float(positions[far_end]) - values[count])
-            are_codes = all(looks_like_a_code(self.unit, x) for x in values[:count])
-            if gap > FAR * others and weights[:count].sum() <= rare and 0 not in values[:count]:
+            # Slips at the far end must not hide those at this one.
+            bulk_end = max(min(far_end, len(self) - 1 - n_rare), count + FEWEST_ORDINARY - 1)
+            others, bulk = (
+                abs(float(positions[end]) - values[count]) for end in (far_end, bulk_end)
+            )
+            if gap > FAR * bulk and weights[:count].sum() <= rare and 0 not in values[:count]:
                 return count
+            are_codes = count <= MOST_CODES and all(
+                looks_like_a_code(self.unit, x) for x in values[:count]
+            )
             if are_codes and gap >= others:
                 return count
             is_lone_negative = are_codes and values[count - 1] < 0 <= values[count]
@@ -107,7 +115,7 @@ class Line:
     def _last_plain(self, positions: np.ndarray) -> int:
         """Where the values end, if codes at that end are not to widen their range."""
         last = len(positions) - 1
-        for place in range(last, max(last - MOST_WILD, FEWEST_ORDINARY), -1):
+        for place in range(last, max(last - MOST_CODES, FEWEST_ORDINARY), -1):
             value, before = float(positions[place]), float(positions[place - 1])
             if not looks_like_a_code(self.unit, value):
                 break

@@ -14,6 +14,7 @@ from .units import Unit
 __all__ = ["Range", "Scale"]
 
 NATS_PER_RANGE = 10.0  # what a value loses for lying one whole training range beyond that range
+EMPTY_SHARE = 1e-12  # of the weight, above that of the stand-in for a state with no value
 HALVINGS = 60  # of a state, in the search for a quantile
 COMMON_SHARE, NEARLY_SURE = 0.03, 0.9  # of the rows, and a probability, of a wild value
 
@@ -76,6 +77,12 @@ class Scale:
         return np.bincount(self.pieces.states, ~self._is_wild_piece) == 0
 
     @cached_property
+    def ordinary_states(self) -> np.ndarray:
+        """Whether each state held an ordinary value in fitting."""
+        weights = np.bincount(self.pieces.states, self.pieces.weights)
+        return ~self.wild_states & (weights > EMPTY_SHARE * weights.sum())
+
+    @cached_property
     def common_wild_states(self) -> np.ndarray:
         weights = np.bincount(self.pieces.states, self.pieces.weights)
         return self.wild_states & (weights >= COMMON_SHARE * weights.sum())
@@ -94,7 +101,7 @@ class Scale:
         """
         total = probabilities.sum(axis=-1, keepdims=True)
         is_likely = self.common_wild_states & (probabilities > NEARLY_SURE * total)
-        kept = np.where(is_likely.any(axis=-1, keepdims=True), is_likely, ~self.wild_states)
+        kept = np.where(is_likely.any(axis=-1, keepdims=True), is_likely, self.ordinary_states)
         found = probabilities * kept
         found = np.where(found.any(axis=-1, keepdims=True), found, probabilities)
         return found / found.sum(axis=-1, keepdims=True)

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from . import binning
-from .grids import Grid, Precision
+from .grids import Precision
 from .line import Line
 from .pieces import Pieces
-from .scales import Scale
+from .scales import EMPTY_SHARE, Scale
 
 MOST_POINTS = 2048  # numbers that are kept as they are; the rarest of any more are spread too
 MOST_GROUPS, GROUP_SIZE = 128, 3  # of the spread numbers; states may cut a group smaller
@@ -120,24 +120,28 @@ def _spread(
     return _Bounded(_on_grids(states, weights, on_grids, bounds, precision.decimals), *bounds)
 
 
-def _stand_ins(cuts: np.ndarray, empty: np.ndarray, grid: Grid, decimals: int | None) -> np.ndarray:
-    """For states that hold no value, as between a user's edges, a value next to an edge."""
-    beyond = np.maximum(cuts[-1:] + grid.step, np.nextafter(cuts[-1:], np.inf))
-    edges = np.append(cuts, beyond)[empty]
-    if not grid.step:
+def _stand_ins(line: Line, cuts: np.ndarray, empty: np.ndarray, precision: Precision) -> np.ndarray:
+    """For states that hold no value, as between a user's edges, one at the edge nearer the data."""
+    (origin, step), decimals = precision.usual, precision.decimals
+    lows, highs = np.append(-np.inf, cuts)[empty], np.append(cuts, np.inf)[empty]
+    just_above = np.maximum(lows + step, np.nextafter(lows, np.inf))
+    edges = np.where(lows >= line.positions[0], np.minimum(just_above, highs), highs)
+    if not step:
         return edges
-    on_grid = grid.origin + np.floor((edges - grid.origin) / grid.step) * grid.step
+    on_grid = origin + np.floor((edges - origin) / step) * step
     on_grid = on_grid.round(decimals or 0)
     return np.where(np.searchsorted(cuts, on_grid) == empty, on_grid, edges)
 
 
 def _kept_as_they_are(line: Line, step: float) -> np.ndarray:
     """Whether each value recurs by more than chance, and is among the commonest that do."""
-    singles, reach = line.positions[~line.recurs], CROWD_STEPS * step
-    first, last = np.searchsorted(singles, [line.positions - reach, line.positions + reach])
-    by_chance = (last - first >= CROWD) & (line.weights <= CROWD)
-    recurring, is_kept = np.flatnonzero(line.recurs & ~by_chance), np.zeros(len(line), bool)
+    singles, recurring = line.positions[~line.recurs], np.flatnonzero(line.recurs)
+    about = line.positions[recurring] + np.array([[-CROWD_STEPS], [CROWD_STEPS]]) * step
+    first, last = np.searchsorted(singles, about)
+    recurring = recurring[(last - first < CROWD) | (line.weights[recurring] > CROWD)]
+    is_kept = np.zeros(len(line), bool)
     is_kept[recurring[np.argsort(-line.weights[recurring], kind="stable")[:MOST_POINTS]]] = True
+    is_kept[[0, -1]] = line.recurs[[0, -1]]  # so that the range stays whole
     return is_kept
 
 
@@ -173,9 +177,9 @@ def scale_of(line: Line, wild: Line, cuts: np.ndarray) -> Scale:
     points = np.r_[line.positions[is_point], wild.positions]
     weights = np.r_[line.weights[is_point], wild.weights]
     held = np.searchsorted(cuts, np.r_[line.positions, wild.positions])
-    empty = np.setdiff1d(np.arange(len(cuts) + 1), held)
-    points = np.r_[points, _stand_ins(cuts, empty, precision.usual, precision.decimals)]
-    weights = np.r_[weights, np.full(len(empty), 1e-9 * line.weights.min())]
+    empty = np.flatnonzero(np.bincount(held, minlength=len(cuts) + 1) == 0)
+    points = np.r_[points, _stand_ins(line, cuts, empty, precision)]
+    weights = np.r_[weights, np.full(len(empty), EMPTY_SHARE * line.weights.sum() / 2)]
     states = np.array(np.searchsorted(cuts, points))
     kept = Pieces.of_points(states, weights, points, precision.usual.step)
     parts = [_Bounded(kept, points, points)]
@@ -189,5 +193,6 @@ def scale_of(line: Line, wild: Line, cuts: np.ndarray) -> Scale:
     facts = {"span": span, "wild": tuple(wild.positions.tolist()), **precision.usual._asdict()}
     scale = Scale.of_pieces(unit, pieces, lows, highs, **facts)
     # The middle of a state may happen to be its one row's value.
-    is_real = np.isin(scale.means, line.positions[~line.recurs])
+    nearest = np.searchsorted(line.positions, scale.means).clip(max=len(line) - 1)
+    is_real = (line.positions[nearest] == scale.means) & ~line.recurs[nearest]
     return replace(scale, means=scale.means + is_real * (scale.highs - scale.means) / 16)

@@ -204,6 +204,20 @@ def test_a_wild_value_harms_no_other_row(door, rng, numbers, wild, n_wild, digit
         assert door.sample(3000)["y"].between(50, 150).all()
 
 
+@pytest.mark.parametrize("slips", [[123_456, 7e5], [1e6, -55_555.5], [500], [np.inf]])
+def test_a_few_slips_move_no_fill_of_a_short_table(rng, slips):
+    X = pd.DataFrame({"y": np.r_[slips, rng.normal(100, 10, 40).round(1)], "n": "x"})
+    assert quick_imputer().fit(X).transform(X[:1].assign(y=np.nan))["y"].item() == pytest.approx(
+        100, abs=4
+    )
+
+
+def test_a_bin_with_no_value_moves_no_fill(rng):
+    X = pd.DataFrame({"y": rng.normal(100, 10, 40).round(1), "n": "x"})
+    model = pm.ChowLiuTree(n_bins={"y": [-1e6, 0, 100, 200]}).fit(X)
+    assert model.describe().loc["y", "mean"] == pytest.approx(100, abs=4)
+
+
 def test_a_wild_target_moves_no_prediction(rng):
     X = pd.DataFrame({"x": rng.normal(size=300)})
     y = 100 + 5 * X["x"].to_numpy()

@@ -63,7 +63,7 @@ def _scale(column: Column) -> dict[str, Any] | None:
     arrays = {"cuts": np.array(column.cuts), "lows": scale.lows, "highs": scale.highs}
     arrays |= {
         "means": scale.means,
-        "wild": scale.wild_states,
+        "isOrdinary": scale.ordinary_states,
         "commonWild": scale.common_wild_states,
     }
     parts = "states", "shares", "origins", "steps", "starts", "ends"

@@ -6,10 +6,11 @@ function meanOf({ means }, shares) {
 }
 
 // Without the states of wild values such as -999, unless a common one is nearly sure.
-function ordinary({ wild, commonWild }, shares) {
+function ordinary({ isOrdinary, commonWild }, shares) {
   const total = shares.reduce((a, b) => a + b);
   const sure = commonWild.findIndex((is, state) => is && shares[state] > 0.9 * total);
-  return shares.map((share, state) => share * (sure < 0 ? !wild[state] : state === sure));
+  const kept = shares.map((share, state) => share * (sure < 0 ? isOrdinary[state] : state === sure));
+  return kept.some(Boolean) ? kept : shares;
 }
 
 // The part of a piece whose values lie below a position, or if `inclusive` at it.
