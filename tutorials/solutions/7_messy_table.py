@@ -16,21 +16,22 @@ assert estimates["the truth"] + 0.02 < high[0] < high[1]
 print(f"truth {estimates['the truth']:.2f}, model {high[0]:.2f}, without tablets {high[1]:.2f}")
 
 # Exercise 2
-# Smooth. Both give the mean age of such patients, but bins blur what the other cells say of it.
+# Hardly either. Both give the mean age of such patients, and the other cells say too little of
+# it for fine states to help.
 lost = rng.random(n) < 0.1
 holed, errors = whole.assign(age=whole["age"].mask(lost)), {}
 for numbers in "binned", "smooth":
     guessed = mt.ChowLiuTree(numbers=numbers, n_bins=5).fit(holed).impute(holed)["age"]
     errors[numbers] = np.sqrt(((guessed - whole["age"])[lost] ** 2).mean())
-assert errors["smooth"] < errors["binned"]
+assert abs(errors["smooth"] - errors["binned"]) < 0.5
 print(pd.Series(errors).round(1).to_frame("root mean square error, in years"))
 
 # Exercise 3
-# An unknown label counts as missing, and a missing cell is summed out, so the score *rises*. That
-# is why `outliers` is the tool for this: it takes an unknown label for unusual.
+# An unknown label scores below the rarest known one, so the score falls. But rare and right rows
+# score low too. `outliers` tells them apart, and names the cell.
 typo = table.copy()
 typo.loc[0, "work"] = "employde"
-assert model.score_samples(typo)[0] > model.score_samples(table)[0]
+assert model.score_samples(typo)[0] < model.score_samples(table)[0]
 assert 0 in model.outliers(typo).index[:5]
 
 # Exercise 4
