@@ -29,7 +29,7 @@ MAX_CHECKED_COLUMNS = 2000
 MAX_CHECKED_BINS = 2000  # the commonest, over all columns
 MAX_CHECKED_ROWS = DRAWN_ROWS = 20_000
 MAX_WORK = 3 * 10**10  # conditions × rows × bins
-EXACT_TESTS, MAX_LISTED = 60, 20
+EXACT_TESTS, MAX_LISTED = 30, 20
 _BATCH_CELLS = 2**23
 
 

@@ -29,6 +29,15 @@ def test_rounded_tables_are_near_and_come_back_exactly(seed, sharpness):
     np.testing.assert_array_equal(unpacked(model.forests, stored), model.tables)
 
 
+def test_a_table_like_an_earlier_one_is_stored_as_their_difference():
+    one = random_mixture(1)
+    model = rounded(Mixture.pool([one, random_mixture(1, 3.01), one]))
+    stored = packed(model)
+    assert (stored.references[6:][one.forests.parents >= 0] > 0).all()
+    assert not stored.differences[:, model.forests.offsets[6, 0] :].any()
+    np.testing.assert_array_equal(unpacked(model.forests, stored), model.tables)
+
+
 def test_cells_that_are_not_rounded_are_kept_as_they_are():
     fitted = random_mixture(0)
     assert packed(fitted) is None

@@ -8,7 +8,7 @@ from browsers import ASK, DESK, PHONE
 from report_support import two_classes
 
 import pgm_mixtrees as mt
-from pgm_mixtrees._model.rounding import rounded
+from pgm_mixtrees._model.rounding import packed, rounded
 
 
 @pytest.fixture(scope="module")
@@ -96,6 +96,7 @@ def test_the_page_answers_as_marginals_does(data, model, any_page, tmp_path):
         mixture = rounded(model._fitted.mixture)
         mixture.table(0, mixture.forests.order[0, 0])[0, :3] = [0.5, 0.3, 0.2]
         model._fitted.mixture.tables[:] = mixture.tables
+        assert packed(mixture).references.any()
     mt.report(model, tmp_path / "report.html")
     browsers.open_page(any_page, (tmp_path / "report.html").as_uri())
     X = X.assign(**{"class": y}) if hasattr(model, "classes_") else X

@@ -136,7 +136,7 @@ function listCards() {
   showAnswer();
 }
 
-Mixture.load(model.mixture).then((loaded) => {
+Promise.all([Mixture.load(model.mixture), ...variables.map(unpackPieces)]).then(([loaded]) => {
   mixture = loaded;
   baseRates = mixture.posterior(new Map());
   readAddress();

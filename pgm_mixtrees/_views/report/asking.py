@@ -1,5 +1,6 @@
 """The model as data for the page, whose script answers the reader's questions from it."""
 
+import json
 import zlib
 from base64 import b64encode
 from typing import Any
@@ -22,8 +23,13 @@ MAX_EMBEDDED_COLUMNS = 1000
 MAX_ASKED_GROUPS = 12
 
 
+def _deflated(data: bytes) -> str:
+    deflater = zlib.compressobj(strategy=zlib.Z_FILTERED)  # made for small differences
+    return b64encode(deflater.compress(data) + deflater.flush()).decode()
+
+
 def _text(array: np.ndarray, dtype: str) -> str:
-    return b64encode(zlib.compress(array.astype(dtype).tobytes())).decode()
+    return _deflated(array.astype(dtype).tobytes())
 
 
 def _tables(mixture: Mixture) -> dict[str, str]:
@@ -33,6 +39,7 @@ def _tables(mixture: Mixture) -> dict[str, str]:
         return {"values": _text(mixture.tables, "<f8")}
     return {
         "differences": _text(stored.differences, "u1"),
+        "references": _text(stored.references, "<i4"),
         "positions": _text(stored.positions, "<i4"),
         "values": _text(stored.values, "<f8"),
     }
@@ -67,10 +74,11 @@ def _scale(column: Column) -> dict[str, Any] | None:
         "commonWild": scale.common_wild_states,
     }
     parts = "states", "shares", "origins", "steps", "starts", "ends"
+    pieces = {part: getattr(scale.pieces, part).tolist() for part in parts}
     lists = {name: np.nan_to_num(values).tolist() for name, values in arrays.items()}
     return {
         **lists,
-        "pieces": {part: getattr(scale.pieces, part).tolist() for part in parts},
+        "pieces": _deflated(json.dumps(pieces).encode()),
         "step": scale.step,
         "decimals": scale.decimals,
         "span": [float(end) for end in scale.span],
