@@ -29,8 +29,8 @@ class Fit(NamedTuple):
 
 
 SEARCHED, POOLED, HIDDEN = (
+    "`TreeMixtureCV(ensemble=False)`",
     "`TreeMixtureCV()`",
-    "`TreeMixtureCV(ensemble=True)`",
     "`HiddenTree(n_ensemble=4)`",
 )
 

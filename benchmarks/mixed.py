@@ -92,7 +92,7 @@ def filling(method: str, name: str) -> dict[str, float]:
 
 
 def _pool(train: pd.DataFrame) -> Sampler:
-    model = pm.TreeMixtureCV(numbers="smooth", ensemble=True, random_state=0).fit(train)
+    model = pm.TreeMixtureCV(random_state=0).fit(train)
     return lambda n_rows, seed: model.sample(n_rows, random_state=seed)
 
 
@@ -121,7 +121,7 @@ def _sequential_cart(train: pd.DataFrame) -> Sampler:
 
 
 SAMPLERS = {
-    '`TreeMixtureCV(numbers="smooth", ensemble=True)`': _pool,
+    "`TreeMixtureCV()`": _pool,
     "`HiddenTree(n_ensemble=4)`": _hidden_pool,
     "Sequential CART with donors": _sequential_cart,
 }

@@ -35,6 +35,14 @@ def mixed(name: str) -> pd.DataFrame:
     return pd.read_csv(path(f"mixed/{name}.csv.gz"))
 
 
+def whole_table(name: str) -> pd.DataFrame:
+    """A table from any of the folders, with its dates parsed. Only an empty cell is missing."""
+    folders = {"adult": "tables"} | dict.fromkeys(["taxis", "diamonds", "california"], "mixed")
+    dates = {"hotel": ["arrival_date"], "taxis": ["pickup", "dropoff"]}.get(name)
+    file = path(f"{folders.get(name, 'business')}/{name}.csv.gz")
+    return pd.read_csv(file, keep_default_na=False, na_values=[""], parse_dates=dates)
+
+
 def digits(name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The images, their labels, and whether each is for training."""
     with np.load(path(f"digits/{name}.npz")) as file:

@@ -7,6 +7,7 @@ Every estimator of this package runs with its defaults, apart from a seed and th
 
 from __future__ import annotations
 
+import business
 import classification
 import density
 import experiments
@@ -17,6 +18,9 @@ from measuring import chosen, environment
 
 PARTS = {
     "density": density.run,
+    "questions": business.run_answering,
+    "business": business.run_scoring,
+    "wide": business.run_filling,
     "experiments": experiments.run,
     "classifiers": classification.run,
     "digits": classification.run_digits,

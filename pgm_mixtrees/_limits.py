@@ -14,7 +14,7 @@ MAX_JOINT_CELLS = 10**7  # in the answer to one query
 MAX_WORKING_CELLS = 2**28  # in one model's tables, or one step of a query
 MAX_STAR_CELLS = MAX_WORKING_CELLS // 8  # in AODE, which holds several arrays of that size
 MAX_HIDDEN_CELLS = MAX_WORKING_CELLS // 8  # in hidden trees, whose fit holds several copies
-SEARCH_CELLS = 2**26  # in a model whose size a search chooses, as it holds several at once
+TRIAL_CELLS = 2**26  # in a mixture whose size is chosen, since several are held at once
 MAX_WEIGHT = 1e100  # of a row, so that sums and products of counts stay finite
 MIN_WEIGHT = 1e-300  # of the heaviest row, so that its shares do not all round to zero
 

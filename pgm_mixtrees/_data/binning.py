@@ -39,7 +39,7 @@ def stretched_levels(n_parts: int) -> np.ndarray:
 def by_normal_scores(weights: np.ndarray) -> list[int]:
     """Fine states, which hold fewer rows toward the tails. A common value has one to itself."""
     total = weights.sum()
-    n_states = int(np.clip(1.5 * math.sqrt(total), FEWEST_FINE_STATES, MOST_FINE_STATES))
+    n_states = int(np.clip(0.6 * math.sqrt(total), FEWEST_FINE_STATES, MOST_FINE_STATES))
     if len(weights) <= n_states:
         return list(range(1, len(weights)))
     is_point = weights >= max(POINT_SHARE * total, POINT_ROWS * weights.min())

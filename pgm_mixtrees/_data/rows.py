@@ -121,6 +121,7 @@ class Rows:
     sparse: bool = False  # whether the blocks are `SparseBlock`s
     # For some smooth columns, whether each state is a code such as -999, outside their order.
     unordered: Mapping[int, np.ndarray] = field(default_factory=dict)
+    dispersion: float = 1.0  # the variance of a count over its mean, which is 2 in a resample
 
     @property
     def complete(self) -> bool:

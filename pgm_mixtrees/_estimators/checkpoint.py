@@ -19,16 +19,16 @@ from .._io.model_format import is_checkpoint, record_from
 from .._learn.em import Problem, evaluate
 from .._learn.stopping import Run, Stop, Stopping
 from .._wording import InputError, Option, Part, warn
-from .training import shrinkage_of
+from .training import settled
 
 # The parameters that make one fit another. The rest may change between attempts.
 _DEFINING = (
     "n_components",
     "root_node",
     "shared_structure",
+    "shrinkage",
     "edge_penalty",
     "equivalent_sample_size",
-    "shrinkage",
     "temperature",
     "marginal_smoothing",
     "parsimony",
@@ -61,8 +61,8 @@ def _is_model(saved: Saved | str, fitted: Fitted | None) -> bool:
 
 def _other_setting(old: dict[str, Any], new: SimpleNamespace) -> list[Part]:
     old = {"marginal_smoothing": 0.0, "parsimony": 0.0} | old  # format 1 has neither
-    old["shrinkage"] = shrinkage_of(old)
-    new = SimpleNamespace(**vars(new) | {"shrinkage": shrinkage_of(vars(new))})
+    old = settled(old, old["n_components"])
+    new = SimpleNamespace(**settled(vars(new), new.n_components))
     # Only a whole number names one sequence of starts.
     for name in *_DEFINING, *["random_state"] * isinstance(new.random_state, Integral):
         if old[name] != getattr(new, name):

@@ -23,7 +23,7 @@ class TreeImputer(OneToOneFeatureMixin, TransformerMixin, DiscreteModel):
     Parameters
     ----------
     estimator : density, optional
-        The model to fit a copy of. By default ``TreeMixtureCV(numbers="smooth", ensemble=True)``.
+        The model to fit a copy of. By default ``TreeMixtureCV()``.
     sample_posterior : bool, default=False
         Draw each row's missing cells jointly. Otherwise a number gets its mean given the rest of
         the row, and a label its mode.
@@ -67,7 +67,7 @@ class TreeImputer(OneToOneFeatureMixin, TransformerMixin, DiscreteModel):
 
     def _unfitted(self) -> Density:
         if self.estimator is None:
-            return TreeMixtureCV(numbers="smooth", ensemble=True)
+            return TreeMixtureCV()
         if not isinstance(self.estimator, Density):
             raise InputError(
                 Option("estimator"),

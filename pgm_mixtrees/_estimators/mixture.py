@@ -31,16 +31,17 @@ from .density import Density
 from .docstrings import documented
 from .progress import progress_bar, warn_unless_converged
 from .reporting import ReportsRuns
-from .training import edge_rule, names_of, read_rows, read_table_to_fit, shrinkage_of
+from .training import edge_rule, names_of, read_rows, read_table_to_fit, settled
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
 
 
 def _problem(settings: SimpleNamespace, schema: Schema, rows: Rows, n_components: int) -> Problem:
+    settings = SimpleNamespace(**settled(vars(settings), n_components))
     rule, data = edge_rule(settings, schema, rows.total), TrainingSet(rows)
-    shrinkage = shrinkage_of(vars(settings)) if n_components > 1 else 0.0
-    family = data.family(settings.equivalent_sample_size, shrinkage, settings.marginal_smoothing)
+    priors = settings.equivalent_sample_size, settings.shrinkage, settings.marginal_smoothing
+    family = data.family(*priors)
     return data.problem(family, replace(rule, parsimony=settings.parsimony), settings.temperature)
 
 
@@ -55,11 +56,16 @@ class TreeMixture(ReportsRuns, Density):
     {root_node}
     shared_structure : bool, default=False
         Give all components the same edges, so that the model is TAN with a hidden class.
-    {edge_penalty equivalent_sample_size}
+    edge_penalty : float, "auto", "aic" or "bic", default="auto"
+        Nats that an edge must exceed, in rows × mutual information, to be kept. "aic" asks 1 for
+        each parameter that the edge adds, and "bic" ½ log N. With 0, the trees span all columns.
+        "auto" is 7, which keeps out chance edges that would hide the groups. It is 0 if
+        `shrinkage` is given, with one component, and with `shared_structure`.
+    {equivalent_sample_size}
     shrinkage : float or "auto", default="auto"
         Imaginary rows in each tree that follow the pair marginals of the whole data. "auto" is 10,
-        but 0 under an edge penalty, where they would argue for edges that the rows do not. Ignored
-        with one component. With all priors at 0, the fit is maximum likelihood.
+        but 0 under an `edge_penalty` that you give. Ignored with one component. With this and
+        `equivalent_sample_size` at 0, the fit is the paper's maximum likelihood.
     temperature : float, default=1.0
         Above 1, the E step spreads each row over more trees, which curbs overfitting when there
         are many. EM then maximises T log Σ λ_k T_k(x)^(1/T) in place of the log-likelihood.
@@ -102,7 +108,7 @@ class TreeMixture(ReportsRuns, Density):
         *,
         root_node: Hashable = None,
         shared_structure: bool = False,
-        edge_penalty: float | str = 0.0,
+        edge_penalty: float | str = "auto",
         equivalent_sample_size: float = 1.0,
         shrinkage: float | str = "auto",
         temperature: float = 1.0,

@@ -23,11 +23,9 @@ from .._fitted.predicting import quantile_positions
 from .._fitted.record import Fitted, RunReport
 from .._io.networks.building import networks
 from .._learn.edges import EdgeRule
-from .._learn.refits import pooled_like, refit_as_searched
-from .._learn.regression import regression_goal
-from .._learn.runs import Monitor, pooled
-from .._learn.search import choose
-from .._learn.training import TrainingSet
+from .._learn.ensemble import Goal, fit_ensemble
+from .._learn.refits import pooled_like, refit_members, temperatures_of
+from .._learn.runs import Monitor
 from .._model.regression import target_posteriors
 from .._threads import threads
 from .._wording import warn
@@ -52,16 +50,16 @@ def _target_name(y: Any, features: list[Hashable]) -> Hashable:
 
 @documented
 class TreeMixtureRegressor(RegressorMixin, ReportsRuns, JointModel):
-    """A pool of smooth mixtures of trees over the features and a number, which it predicts.
+    """An ensemble of mixtures of trees over the features and a number, which it predicts.
 
     It gives the whole distribution of the number, takes rows with gaps, and answers queries about
-    any column. Its size and priors are chosen on held-out rows. It never predicts beyond the range
+    any column. Its sizes are chosen on held-out rows. It never predicts beyond the range
     of the training values.
 
     Parameters
     ----------
     effort : float, default=1.0
-        Scales the limit on work, as in :class:`TreeMixtureCV`.
+        Scales the number of trees, as in :class:`TreeMixtureCV`.
     {random_state n_jobs verbose column_choices handle_unknown}
 
     Attributes
@@ -86,7 +84,7 @@ class TreeMixtureRegressor(RegressorMixin, ReportsRuns, JointModel):
 
     @documented
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> TreeMixtureRegressor:
-        """Search, and fit the best candidate.
+        """Choose the sizes, and fit the ensemble.
 
         Parameters
         ----------
@@ -111,20 +109,19 @@ class TreeMixtureRegressor(RegressorMixin, ReportsRuns, JointModel):
         settings.numbers, settings.measured = "smooth", [name]
         if settings.categorical == "all":
             settings.categorical = features
-        with threads(settings.n_jobs), progress_bar(settings.verbose, "Search") as progress:
+        with threads(settings.n_jobs), progress_bar(settings.verbose, "EM") as progress:
             schema, rows, _ = read_table_to_fit(settings, table, None, sample_weight)
-            goal = regression_goal(settings.effort)
+            goal = Goal(effort=settings.effort, predicts=True)
             rule = EdgeRule(root=len(schema.names) - 1)
-            choice = choose(TrainingSet(rows), None, goal, rule, seed, Monitor(progress))
+            choice = fit_ensemble(rows, None, goal, rule, seed, Monitor(progress))
         facts = {"runs": RunReport.of(choice.runs), "inputs": features, "census": Census.of(rows)}
-        mixture = pooled(choice.runs).heaviest_first()
-        self._keep(schema, mixture, attributes={"cv_results_": choice.results()}, **facts)
+        self._keep(schema, choice.model, attributes={"cv_results_": choice.results()}, **facts)
         return self
 
     def _refit(self, settings: SimpleNamespace, data: Training) -> Fitted:
         fitted, pool = self._fitted, self._fitted.mixture
         rule, results = EdgeRule(root=len(data.schema.names) - 1), fitted.attributes["cv_results_"]
-        members = refit_as_searched(pool, results, TrainingSet(data.rows), rule)
+        members = refit_members(pool, temperatures_of(results), data.rows, rule)
         return replace(fitted, model=pooled_like(pool, members))
 
     @property

@@ -12,13 +12,14 @@ class ReportsRuns(Estimator):
         """The ``history_``, ``n_iter_``, ``converged_`` and ``stop_reason_`` of each run.
 
         The reason is "converged", "validation" if held-out rows set the number of iterations,
-        "max_iter", or in a checkpoint "unfinished". The first two count as converged.
+        "stalled" if the objective fell and did not recover, "max_iter", or in a checkpoint
+        "unfinished". The first two count as converged.
         """
         return [
             Bunch(
                 history_=history,
                 n_iter_=len(history),
-                converged_=stop.is_final,
+                converged_=stop.is_converged,
                 stop_reason_=stop.value,
             )
             for history, stop in self._fitted.runs or ()
@@ -26,7 +27,11 @@ class ReportsRuns(Estimator):
 
     @property
     def history_(self) -> np.ndarray:
-        """The objective per row after each iteration, up to the model returned. It never falls."""
+        """The objective per row after each iteration, up to the model returned.
+
+        It never falls, but in a :class:`TreeMixture` with smooth numbers or `marginal_smoothing`,
+        whose M steps are not exact.
+        """
         if len(self.runs_) != 1:
             raise AttributeError("Only a single run of EM has a history_. See runs_.")
         return self.runs_[0].history_
@@ -38,5 +43,5 @@ class ReportsRuns(Estimator):
 
     @property
     def converged_(self) -> bool:
-        """Whether every run stopped of its own accord, not at the limit of iterations."""
+        """Whether every run converged, or was ended by held-out rows."""
         return all(run.converged_ for run in self.runs_)

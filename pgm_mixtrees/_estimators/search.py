@@ -1,4 +1,4 @@
-"""A mixture of trees that tunes itself."""
+"""An ensemble of mixtures of trees that tunes itself."""
 
 from __future__ import annotations
 
@@ -11,11 +11,9 @@ from .._arguments import seed_of
 from .._data.sources import Training
 from .._fitted.census import Census
 from .._fitted.record import Fitted, RunReport
-from .._learn.goals import Goal
-from .._learn.refits import pooled_like, refit_as_searched
-from .._learn.runs import Monitor, check_sizes, pooled
-from .._learn.search import choose
-from .._learn.training import TrainingSet
+from .._learn.ensemble import Goal, fit_ensemble
+from .._learn.refits import pooled_like, refit_members, temperatures_of
+from .._learn.runs import Monitor, check_sizes
 from .._threads import threads
 from .density import Density
 from .docstrings import documented
@@ -24,36 +22,41 @@ from .progress import progress_bar
 from .reporting import ReportsRuns
 from .training import edge_rule, read_rows, read_table_to_fit
 
+_MIXTURE_ARGUMENTS = "n_components", "init", "temperature"
+
 
 @documented
 class TreeMixtureCV(ReportsRuns, Density):
-    """A mixture of trees that chooses its size, priors, temperature and start on held-out rows.
+    """An ensemble of mixtures of trees, whose sizes are chosen on held-out rows.
 
-    The result offers all that a fitted :class:`TreeMixture` does.
+    Every table smooths itself, by its leave-one-out likelihood, so there is nothing to set. The
+    result offers all that a fitted :class:`TreeMixture` does.
 
     Parameters
     ----------
-    ensemble : bool, default=False
-        Pool many runs into one mixture. It scores best, and has many more trees.
+    ensemble : bool or "auto", default="auto"
+        Average many runs of the sizes that score best together. Otherwise keep one mixture of the
+        best size, which is easier to read and answers worse. "auto" is an ensemble unless
+        `n_components` is given.
     n_components : int or list of int, optional
-        The sizes to try. By default they double for as long as that helps.
+        The sizes to try. By default 1 to 4, and then doublings for as long as they help.
     effort : float, default=1.0
-        Scales the limit on work, which is counted in operations, not by the clock.
-    {root_node edge_penalty random_state n_jobs verbose columns handle_unknown}
+        Scales the number of trees, and with it the time and the size of the model.
+    {root_node edge_penalty random_state n_jobs verbose smooth_columns handle_unknown}
 
     Attributes
     ----------
     cv_results_ : dict of ndarray
-        For each candidate: ``n_components``, ``shrinkage``, ``equivalent_sample_size``,
-        ``temperature``, ``init``, ``marginal_smoothing``, ``parsimony``, ``n_iter``,
-        ``validation_score`` (the mean log-probability of
-        the held-out rows; for an ensemble, under two pooled runs) and ``criterion`` (that score,
-        less a small charge for size, plus what a larger pool is expected to gain).
+        For each size and each kind of start: ``n_components``, ``init``, the best ``temperature``,
+        ``n_steps`` (in which edges and smoothing were learned), ``n_iter`` (of EM with those
+        fixed), ``validation_score`` (the mean log-probability of the held-out rows), ``criterion``
+        (that score, less a small charge for size) and ``n_runs`` (of it in the model).
         ``draw(model, kind="search")`` plots it.
     best_index_ : int
         The position of the candidate with the highest criterion.
     best_params_ : dict
-        Its settings, as arguments of :class:`TreeMixture`.
+        Its ``n_components``, ``init`` and ``temperature``. :class:`TreeMixture` takes these too,
+        but smooths its tables by fixed priors.
     """
 
     from_trees = TreeMixture.from_trees
@@ -61,7 +64,7 @@ class TreeMixtureCV(ReportsRuns, Density):
     def __init__(
         self,
         *,
-        ensemble: bool = False,
+        ensemble: bool | str = "auto",
         n_components: int | Iterable[int] | None = None,
         effort: float = 1.0,
         root_node: Hashable = None,
@@ -69,7 +72,7 @@ class TreeMixtureCV(ReportsRuns, Density):
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool | str = "auto",
-        numbers: str = "binned",
+        numbers: str = "smooth",
         n_bins: Any = None,
         categorical: Any = "auto",
         missing_as_state: Any = False,
@@ -81,7 +84,7 @@ class TreeMixtureCV(ReportsRuns, Density):
     def fit(
         self, X: Any, y: None = None, sample_weight: Any = None, *, X_val: Any = None
     ) -> TreeMixtureCV:
-        """Search, and fit the best candidate.
+        """Choose the sizes, and fit the model.
 
         Parameters
         ----------
@@ -93,28 +96,27 @@ class TreeMixtureCV(ReportsRuns, Density):
         {returns_self}
         """
         settings, seed = self._settings(), seed_of(self.random_state)
-        goal = Goal(settings.n_components, effort=settings.effort)
-        if settings.ensemble:  # in a pool, many short runs beat a few long ones
-            goal = replace(goal, n_ensemble=None, effort=2 * goal.effort, max_iter=40)
-        with threads(settings.n_jobs), progress_bar(settings.verbose, "Search") as progress:
+        ensemble = settings.n_components is None if self.ensemble == "auto" else settings.ensemble
+        goal = Goal(settings.n_components, None if ensemble else 1, settings.effort)
+        with threads(settings.n_jobs), progress_bar(settings.verbose, "EM") as progress:
             schema, rows, _ = read_table_to_fit(settings, X, None, sample_weight)
             check_sizes(rows, goal.sizes or [1])
             rule = edge_rule(settings, schema, rows.total)
             held = None if X_val is None else read_rows(schema, X_val, self._unknown)
-            choice = choose(TrainingSet(rows), held, goal, rule, seed, Monitor(progress))
+            choice = fit_ensemble(rows, held, goal, rule, seed, Monitor(progress))
+        best = choice.trials[choice.best].recipe
         attributes = {
             "cv_results_": choice.results(),
-            "best_index_": list(choice.tried).index(choice.settings),
-            "best_params_": choice.settings._asdict(),
+            "best_index_": choice.best,
+            "best_params_": {name: getattr(best, name) for name in _MIXTURE_ARGUMENTS},
         }
-        mixture, runs = pooled(choice.runs).heaviest_first(), RunReport.of(choice.runs)
-        self._keep(schema, mixture, runs=runs, attributes=attributes, census=Census.of(rows))
+        runs = RunReport.of(choice.runs)
+        self._keep(schema, choice.model, runs=runs, attributes=attributes, census=Census.of(rows))
         return self
 
     def _refit(self, settings: SimpleNamespace, data: Training) -> Fitted:
         fitted, pool = self._fitted, self._fitted.mixture
         rule = edge_rule(settings, fitted.schema, data.rows.total)
-        members = refit_as_searched(
-            pool, fitted.attributes["cv_results_"], TrainingSet(data.rows), rule
-        )
+        temperatures = temperatures_of(fitted.attributes["cv_results_"])
+        members = refit_members(pool, temperatures, data.rows, rule)
         return replace(fitted, model=pooled_like(pool, members))

@@ -19,6 +19,9 @@ from .._learn.edges import EdgeRule
 from .._wording import Option
 
 DEFAULT_SHRINKAGE = 10.0
+# The best of many chance edges gains a few nats, and the shrinkage rows a few more. Such edges let
+# one tree stand in for several groups.
+DEFAULT_PENALTY = 7.0
 
 
 def names_of(X: Any) -> list[Hashable]:
@@ -96,8 +99,12 @@ def edge_rule(settings: SimpleNamespace, schema: Schema, total: float) -> EdgeRu
     return EdgeRule(root, per_edge, per_parameter, shared, must, must_not)
 
 
-def shrinkage_of(arguments: Mapping[str, Any]) -> float:
-    """That of a `TreeMixture`, with "auto" settled."""
-    if arguments["shrinkage"] != "auto":
-        return arguments["shrinkage"]
-    return 0.0 if arguments["edge_penalty"] else DEFAULT_SHRINKAGE
+def settled(arguments: Mapping[str, Any], n_components: int) -> dict[str, Any]:
+    """The arguments of a `TreeMixture`, with numbers for the priors that are "auto"."""
+    penalty, shrinkage = arguments["edge_penalty"], arguments["shrinkage"]
+    if penalty == "auto":
+        is_default = shrinkage == "auto" and n_components > 1 and not arguments["shared_structure"]
+        penalty = DEFAULT_PENALTY if is_default else 0.0
+    if shrinkage == "auto":
+        shrinkage = DEFAULT_SHRINKAGE if arguments["edge_penalty"] in ("auto", 0) else 0.0
+    return {**arguments, "edge_penalty": penalty, "shrinkage": shrinkage * (n_components > 1)}

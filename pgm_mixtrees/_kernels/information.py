@@ -72,7 +72,7 @@ def binary_gains(
 
 
 @helper
-def _fill_table(
+def fill_table(
     counts: np.ndarray, total: float, first: np.ndarray, u: int, v: int, table: np.ndarray
 ) -> None:
     """The table of columns u < v, by indicator, with the references last."""
@@ -113,7 +113,7 @@ def pair_gains(
         component = counts[k]
         for u in range(d):
             for v in range(u + 1, d):
-                _fill_table(component, totals[k], first, u, v, table)
+                fill_table(component, totals[k], first, u, v, table)
                 height, width = first[u + 1] - first[u] + 1, first[v + 1] - first[v] + 1
                 cell = imaginary / ((height - gaps[u]) * (width - gaps[v]))
                 gain = rows = 0.0
@@ -152,7 +152,7 @@ def restored_information(
     sums = np.empty((_EM_STEPS + 1, 2, widest))  # of the lines and the columns, before each step
     for u in range(d):
         for v in range(u + 1, d):
-            _fill_table(counts, total, first, u, v, table)
+            fill_table(counts, total, first, u, v, table)
             height, width = first[u + 1] - first[u] + 1, first[v + 1] - first[v] + 1
             for step in range(1, _EM_STEPS + 1):
                 for a in range(max(height, width)):
@@ -197,7 +197,7 @@ def edge_tables(
         for v in range(len(gaps)):
             u, width = np.int64(parents[k, v]), first[v + 1] - first[v]
             if u >= 0:
-                _fill_table(component, total, first, min(u, v), max(u, v), table)
+                fill_table(component, total, first, min(u, v), max(u, v), table)
             else:
                 table[0, width] = total
                 for b in range(width):

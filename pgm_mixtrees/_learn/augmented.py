@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from scipy.special import gammaln, rel_entr
@@ -22,7 +22,7 @@ from .chow_liu import Trees, chow_liu
 from .edges import EdgeRule
 from .em import Problem
 from .family import Family
-from .free_tables import LIGHT_ROW, Dirichlet, FreeTables
+from .free_tables import LIGHT_ROW, CellPrior, Dirichlet, FreeTables
 from .stopping import Run, Stop, run_em
 from .training import TrainingSet
 from .tree import TABLE_STOPPING
@@ -33,17 +33,6 @@ DAMPING = 0.5  # telling classes apart wants less smoothing than the likeliest, 
 TOLERANCE = 1e-8  # nats a row in each group, for EM on the tables
 SMOOTH_PRIORS = 0.5, 10.0  # imaginary rows in smooth tables: independent, and as the whole data
 CELL_FLOOR = 0.02  # in each cell, so that a sharp lower-order table is not trusted twice
-
-
-class _CellPrior(NamedTuple):
-    """A `Prior` for forests whose edges are settled."""
-
-    imaginary: np.ndarray
-    uniform: float = 0.0
-    pairs: None = None
-
-    def counts(self, forests: Forests) -> np.ndarray:
-        return self.imaginary
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,7 +146,7 @@ class ClassRows:
         if self.data.ordered:  # only the tables of labels take imaginary rows cell by cell
             labels = self.data.ordered.label_cells(forests)
             forests, counts = labels.grouped, labels.grouped_counts(counts)
-        prior = _CellPrior(self.grouped.imaginary(forests, counts))
+        prior = CellPrior(self.grouped.imaginary(forests, counts))
         return self.data.family_of(FreeTables(self.data.grouped.counter, prior), *SMOOTH_PRIORS)
 
     def fit_tables(self, trees: Trees) -> Run:

@@ -10,7 +10,7 @@ from .._model.forests import Forests
 from .._model.mixture import Mixture
 from .._threads import spans, thread_map
 from .edges import EdgeRule, Gains
-from .family import Family, PairCounter, PairStatistics
+from .family import EdgeScorer, Family, PairCounter, PairStatistics
 from .weighting import WeightedRows
 
 
@@ -26,7 +26,10 @@ def batches(n_components: int, counter: PairCounter) -> list[slice]:
 
 
 def chow_liu(
-    weighted: WeightedRows, family: Family, rule: EdgeRule, counted: PairStatistics | None = None
+    weighted: WeightedRows,
+    family: EdgeScorer,
+    rule: EdgeRule,
+    counted: PairStatistics | None = None,
 ) -> Trees:
     """The maximum spanning forest of each component, or one for all if `rule` shares it.
 

@@ -1,27 +1,28 @@
 """Classifiers whose trees differ: a mixture for each class, or one over features and class."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import repeat
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .._data.blocks import Block, row_scores
+from .._data.blocks import Block
 from .._data.rows import Rows
-from .._model.classes import class_shares, given_classes
-from .._model.mixture import Mixture, posterior
+from .._model.mixture import Mixture
 from .augmented import ClassRows
-from .candidates import Settings
 from .edges import EdgeRule
 from .em import Problem
-from .refits import refit_pool
+from .ensemble import Choice, Goal, fit_ensemble, learner_of
+from .refits import pooled_like, refit_members, refit_pool
 from .runs import Monitor, Plan, fit_mixture
-from .search import Goal, choose
 from .stopping import Run, Stopping
 from .training import TrainingSet
 
 RuleFor = Callable[[float], EdgeRule]  # the rule for rows of some total weight
+RERUNS = 3  # enough to behave as an ensemble does
 CLASS_TOLERANCE = 1e-3  # nats a row; telling classes apart needs no closer fit
 
 
@@ -47,9 +48,8 @@ class Multinet(NamedTuple):
         rows = data.rows.derive(partial(_of_class, c))
         rule, size = rule_for(rows.total), self.n_components
         if size == "auto":
-            goal = Goal(None, self.n_ensemble, effort=rows.total / data.rows.total)
-            goal = replace(goal, max_iter=min(goal.max_iter, self.max_iter))
-            return choose(data.part(rows), None, goal, rule, seed + c, monitor).runs
+            goal = Goal(n_runs=self.n_ensemble, max_iter=min(Goal.max_iter, self.max_iter))
+            return fit_ensemble(rows, None, goal, rule, seed + c, monitor).runs
         plan = Plan(size, "independent", seed + c, n_ensemble=self.n_ensemble if size > 1 else 1)
         return fit_mixture(self._problem(data, rows, rule, size), plan, self._stopping, monitor)
 
@@ -68,6 +68,9 @@ class Multinet(NamedTuple):
     def refit(self, data: TrainingSet, rule_for: RuleFor, c: int, mixture: Mixture) -> Mixture:
         """Go on from the `mixture` of class c."""
         rows = data.rows.derive(partial(_of_class, c))
+        if self.n_components == "auto":
+            members = refit_members(mixture, repeat(1.0), rows, rule_for(rows.total))
+            return pooled_like(mixture, members)
         problem = self._problem(data, rows, rule_for(rows.total), len(mixture))
         return refit_pool(mixture, problem, self._stopping)
 
@@ -84,22 +87,9 @@ def class_last(rows: Rows, n_classes: int) -> Rows:
     return replace(rows, parts=parts, arities=arities, incomplete=incomplete, smooth=smooth)
 
 
-def _class_score(given: list[Mixture], priors: np.ndarray, block: Block) -> float:
-    codes = block.codes
-    features = Block.of(codes[:-1], keep=True)
-    shares = posterior(np.array([row_scores(model, features) for model in given]), priors)[1]
-    right = shares[codes[-1], np.arange(block.n_rows)]
-    return block.total(np.log(right + 1e-6))  # no one row decides
-
-
-def mean_class_score(rows: Rows, joint: Mixture) -> float:
-    """The mean log P(class | features) of rows whose last column is the class."""
-    given = given_classes(joint, range(joint.arities[-1]))
-    task = partial(_class_score, given, joint.weights @ class_shares(joint))
-    return rows.parts.sum(task) / rows.total
-
-
-def class_goal(sizes: list[int] | None, n_ensemble: int, effort: float) -> Goal:
-    """Scored by the class, a search wants less smoothing, closer fits and less of the budget."""
-    first = Settings(2, shrinkage=1.0)
-    return Goal(sizes, n_ensemble, 0.3 * effort, mean_class_score, first, max_iter=50, tol=1e-4)
+def rerun(choice: Choice, rule: EdgeRule, seed: int, data: ClassRows) -> list[Mixture]:
+    """A few runs of a classifier's recipes on other rows, with no new trials."""
+    learner = learner_of(class_last(data.rows, data.n_classes), rule, Monitor())
+    recipes = choice.recipes[:: math.ceil(len(choice.recipes) / RERUNS)]
+    starts = (learner.start(r.n_components, r.init, (seed, n)) for n, r in enumerate(recipes))
+    return [learner.follow(recipe, start).model for recipe, start in zip(recipes, starts)]

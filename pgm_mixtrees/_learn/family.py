@@ -35,8 +35,8 @@ class PairCounter(Protocol):
     def count(self, weighted: WeightedBlock) -> PairStatistics: ...
 
 
-class Family(Protocol):
-    """A kind of table, with its prior. `pairs` are always what its own `counter` gave."""
+class EdgeScorer(Protocol):
+    """What the Chow-Liu step needs. `pairs` are always what its own `counter` gave."""
 
     @property
     def counter(self) -> PairCounter: ...
@@ -49,6 +49,10 @@ class Family(Protocol):
 
     def table_counts(self, pairs: Any, forests: Forests, weighted: WeightedRows) -> np.ndarray:
         """The counts of the chosen edges: read from `pairs`, or else counted on the rows."""
+
+
+class Family(EdgeScorer, Protocol):
+    """A kind of table, with its prior."""
 
     def fit(self, forests: Forests, masses: np.ndarray, counts: np.ndarray) -> Mixture:
         """The weights and tables that maximise the objective, given the tables' counts."""

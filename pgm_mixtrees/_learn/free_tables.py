@@ -12,7 +12,6 @@ from .._model.forests import Forests, starts_of
 from .._model.mixture import Mixture
 from .counts import PairCounts
 from .edges import EdgeRule, Gains
-from .family import PairCounter
 from .sparse_counts import SparseCounts
 from .weighting import WeightedRows
 
@@ -55,6 +54,17 @@ class Dirichlet:
         return self._counts[forests]
 
 
+class CellPrior(NamedTuple):
+    """A `Prior` for forests whose edges are settled."""
+
+    imaginary: np.ndarray
+    uniform: float = 0.0
+    pairs: None = None
+
+    def counts(self, forests: Forests) -> np.ndarray:
+        return self.imaginary
+
+
 class MarginalSmoothing(NamedTuple):
     """Imaginary rows in which every column has its own shares, so many for each cell of a table.
 
@@ -79,7 +89,7 @@ class MarginalSmoothing(NamedTuple):
 class FreeTables:
     """A `Family`. The gain of an edge is the rows times its mutual information."""
 
-    counter: PairCounter
+    counter: Any  # a `PairCounter`, or None if the edges are fixed
     prior: Prior = field(default_factory=Dirichlet)
     marginal: MarginalSmoothing | None = None
 

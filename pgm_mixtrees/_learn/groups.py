@@ -17,11 +17,10 @@ from scipy.special import entr
 
 from .._data.blocks import Block
 from .._model.mixture import Mixture, posterior
-from . import costs
 from .edges import EdgeRule, edge_parameters
 from .em import Problem
 from .holdout import sample_of
-from .runs import Monitor, Start, fit_runs
+from .runs import Monitor, Start, cheap_restarts, fit_runs
 from .starts import RandomStart, split_heaviest
 from .stopping import Run, Stopping
 from .training import TrainingSet
@@ -31,8 +30,6 @@ from .tree import start_tree
 HEATS = ((6, 0.34), (20, 0.34))
 FINISH = Stopping(300, 1e-5)
 FINISH_OF_LOSER = Stopping(40, 2e-4)  # of a size that is past the best
-TREE_BUDGET = 0.15e9  # for the first heat of the random trees of one size, in the units of `costs`
-FEWEST_TREE_STARTS, MOST_TREE_STARTS = 2, 16
 RACE_ROWS = 4000  # a larger table is raced on a sample of about so many
 PATIENCE = 2  # sizes after the best one that still get a race
 
@@ -88,11 +85,7 @@ class GroupSearch:
             self.raced = replace(self.whole, rows=some, rule=rule)
 
     def _starts(self, size: int) -> list[Start]:
-        rows = self.raced.rows
-        cost = HEATS[0][0] * (size * costs.per_tree(rows) + costs.per_step(rows))
-        n_trees = int(
-            np.clip(TREE_BUDGET / cost, FEWEST_TREE_STARTS, MOST_TREE_STARTS) * self.effort
-        )
+        n_trees = int(2 * cheap_restarts(self.raced.rows, size) * self.effort)
         methods = ["classes"] * math.ceil(self.effort) + [
             "trees"
         ] * n_trees * self.raced.learns_edges

@@ -1,26 +1,28 @@
 """Fitting a model again to other rows, from where it stands, so that its components stay apart."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
+from .._data.rows import Rows
 from .._model.mixture import Mixture
-from .candidates import Candidates, Settings
+from .candidates import Recipe
 from .edges import EdgeRule
 from .em import Problem
+from .ensemble import learner_of
 from .runs import Monitor
 from .stopping import Run, Stopping, run_em
-from .training import TrainingSet
 
 LEAST_WEIGHT = 1e-30  # of a component, so that one that has died out keeps its place
 # A resample's optimum is only about a nat better than the start in any one direction, and EM creeps
 # where components overlap. So a refit goes on until all rows together gain less than this.
 LAST_GAIN = 0.002
-# A search stops its runs early, as a guard against overfitting. A refit starts where they ended, so
-# it gets half as many iterations: enough to move to the new rows.
-LEAST_ITERATIONS, SEARCH_TOLERANCE = 5, 1e-4
+# An ensemble's runs stop early, as a guard against overfitting. A refit starts where they ended,
+# and takes just enough steps to move to the new rows.
+REFIT_STEPS = 2
 
 
 def members_of(pool: Mixture) -> list[Mixture]:
@@ -33,7 +35,8 @@ def members_of(pool: Mixture) -> list[Mixture]:
 def pooled_like(pool: Mixture, members: list[Mixture]) -> Mixture:
     """New members, with each component where it is in `pool`."""
     places = np.argsort(np.argsort(pool.member_of, kind="stable"))
-    found = Mixture.pool(members).select(places)
+    shares = np.bincount(pool.member_of, pool.weights)[np.unique(pool.member_of)]
+    found = Mixture.pool(members, shares / shares.sum()).select(places)
     return replace(found, weights=np.maximum(found.weights, LEAST_WEIGHT))
 
 
@@ -43,12 +46,19 @@ def refit_pool(pool: Mixture, problem: Problem, stopping: Stopping) -> Mixture:
     return pooled_like(pool, [run.model for run in runs])
 
 
-def refit_as_searched(
-    pool: Mixture, results: Mapping[str, Any], data: TrainingSet, rule: EdgeRule
+def refit_members(
+    ensemble: Mixture, temperatures: Iterable[float], rows: Rows, rule: EdgeRule
 ) -> list[Mixture]:
-    """Refit the members of a pool, with the best settings among a search's `results`."""
-    best = int(np.nanargmax(results["criterion"]))
-    settings = Settings(**{k: results[k][best].item() for k in Settings._fields if k in results})
-    stopping = Stopping(max(int(results["n_iter"][best]) // 2, LEAST_ITERATIONS), SEARCH_TOLERANCE)
-    candidates = Candidates(data, rule, 0, Monitor())
-    return [run.model for run in candidates.fit(settings, members_of(pool), stopping)]
+    """Refit each self-smoothing member of an ensemble, at its own temperature."""
+    learner = learner_of(rows, rule, Monitor())
+    return [
+        learner.follow(Recipe(len(member), "", float(temperature), REFIT_STEPS, 1), member).model
+        for member, temperature in zip(members_of(ensemble), temperatures)
+    ]
+
+
+def temperatures_of(results: Mapping[str, Any]) -> Iterable[float]:
+    """Of each member of an ensemble, from the `results` of its trials."""
+    if "n_runs" not in results:  # in files of format 2, all runs are of the best candidate
+        return repeat(results["temperature"][np.nanargmax(results["criterion"])])
+    return np.repeat(results["temperature"], results["n_runs"])

@@ -7,11 +7,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Literal, NamedTuple, TypeVar
 
+import numpy as np
+
 from .._data.rows import Rows
 from .._limits import BYTES_IN_EM, BYTES_KEPT, BYTES_WITH_GAPS, check_memory, check_trees
 from .._model.mixture import Mixture
 from .._threads import thread_count, thread_map
-from .costs import cheap_restarts
 from .em import Problem, evaluate
 from .starts import RandomStart, method_of_turn
 from .stopping import Run, Stopping, run_em
@@ -122,6 +123,12 @@ class Plan(NamedTuple):
     seed: int
     n_init: int | Literal["auto"] = 1
     n_ensemble: int = 1
+
+
+def cheap_restarts(rows: Rows, n_components: int) -> int:
+    """As many runs as take little time, up to 8. It goes by weight, as repeated rows would."""
+    states = float(rows.arities.sum())
+    return int(np.clip(4e6 / (n_components * states * (rows.total + 10 * states)), 1, 8))
 
 
 def fit_mixture(

@@ -13,28 +13,33 @@ from .em import Problem, em
 from .gaps import Pause, em_with_proposals
 from .known_weights import accelerated_em, known_weights
 
-ROUNDING = 1e-9  # of the objective; a step that loses more is not taken
-PATIENCE = 3  # iterations without a better validation score, and one more for every 4 done
+ROUNDING = 1e-9  # of the objective; a step that loses less has not fallen
 
 
 class Stop(Enum):
     """Why a run stopped."""
 
-    CONVERGED = "converged"  # the objective gained less than `tol`
+    CONVERGED = "converged"  # the objective changed by less than `tol`, at its highest
     VALIDATION = "validation"  # held-out rows showed that going on does not help
+    STALLED = "stalled"  # the objective fell, and further steps did not win that back
     MAX_ITER = "max_iter"
     UNFINISHED = "unfinished"  # it has not
 
     @property
+    def is_converged(self) -> bool:
+        return self in (Stop.CONVERGED, Stop.VALIDATION)
+
+    @property
     def is_final(self) -> bool:
         """Whether more iterations would be of no use."""
-        return self in (Stop.CONVERGED, Stop.VALIDATION)
+        return self.is_converged or self is Stop.STALLED
 
 
 class Stopping(NamedTuple):
     max_iter: int
     tol: float
     validate: Callable[[Mixture], float] | None = None  # a score on held-out rows
+    patience: int = 3  # iterations without a better model, and one more for every 4 done
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +61,11 @@ class Run:
 def run_em(
     problem: Problem, run: Run, stopping: Stopping, report: Callable[[Run], None] | None = None
 ) -> Run:
-    """Go on with `run`. After each iteration, `report` is shown the best model so far."""
+    """Go on with `run`. After each iteration, `report` is shown the best model so far.
+
+    The best model has the best held-out score, or else the highest objective. An M step that is
+    not exact, as that of smooth tables, may lower the objective. The run then goes on.
+    """
     best, history, pause = run, list(run.history), replace(run.pause)
     allowed = stopping.max_iter - len(history)
     if run.stop.is_final or allowed <= 0:
@@ -69,19 +78,21 @@ def run_em(
         iterations = em_with_proposals(problem, run.model, stopping.tol, pause)
 
     for model, objective in islice(iterations, 1, allowed + 1):  # the first is the start
-        if history and objective < history[-1] - ROUNDING * max(abs(objective), 1.0):
-            return replace(best, stop=Stop.CONVERGED)  # smooth tables are only near the maximum
-        converged = bool(history) and objective - history[-1] < stopping.tol
+        gain = objective - max(history, default=-np.inf)
+        has_fallen = gain < -ROUNDING * max(abs(objective), 1.0)
+        converged = (
+            not has_fallen and gain < stopping.tol and objective - history[-1] < stopping.tol
+        )
         history.append(objective)
-        # Without held-out rows all scores tie, so the latest model is the best.
         score = stopping.validate(model) if stopping.validate else -np.inf
-        if score >= best.validation or not best.history:
+        is_best = score >= best.validation if stopping.validate else not has_fallen
+        if is_best or not best.history:
             stop = Stop.CONVERGED if converged else Stop.UNFINISHED
             best = Run(model, list(history), stop, score, replace(pause))
         if report:
             report(best)
         if converged:
             return replace(best, stop=Stop.CONVERGED)
-        if len(history) - len(best.history) >= PATIENCE + len(best.history) // 4:
-            return replace(best, stop=Stop.VALIDATION)
+        if len(history) - len(best.history) >= stopping.patience + len(best.history) // 4:
+            return replace(best, stop=Stop.VALIDATION if stopping.validate else Stop.STALLED)
     return replace(best, stop=Stop.MAX_ITER)

@@ -201,7 +201,7 @@ def test_impute_touches_only_the_missing_cells():
 def test_numbers_are_binned_by_quantiles(name):
     x = np.random.default_rng(0).lognormal(size=200)
     X = pd.DataFrame({"x": x, "big": x > np.median(x)})
-    model = fit(name, X, n_bins=4)
+    model = fit(name, X, n_bins=4, numbers="binned")
     edges = model.bin_edges_["x"]
     bins = pd.cut(x, edges).codes
     assert list(model.bin_edges_) == ["x"] and np.bincount(bins).tolist() == [50] * 4

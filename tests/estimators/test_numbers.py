@@ -195,8 +195,8 @@ def test_a_gap_that_means_does_not_apply(rng, numbers):
 def test_children_on_the_titanic(data_folder):
     X = pd.read_csv(data_folder / "mixed" / "titanic.csv.gz").dropna()
     children = X["survived"][X["age"] <= 12] == "yes"
-    model = TreeMixtureCV(numbers="smooth", ensemble=True, random_state=0).fit(X)
-    found = chance(model, "survived", "yes", {"age": pd.Interval(0, 12)})
+    models = (TreeMixtureCV(random_state=seed).fit(X) for seed in range(3))
+    found = np.mean([chance(m, "survived", "yes", {"age": pd.Interval(0, 12)}) for m in models])
     assert found == pytest.approx(children.mean(), abs=1.5 * children.sem())
 
 

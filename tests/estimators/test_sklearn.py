@@ -19,12 +19,6 @@ def expected_failures(estimator):
     if name in DENSITIES:
         reason = "it takes whatever has predict_proba for a classifier, and counts its classes"
         failures |= {f"check_estimator_sparse_{kind}": reason for kind in ("array", "matrix")}
-    if name == "TreeMixtureCV":
-        reason = "weights and repeated rows lead to different random splits"
-        failures |= {
-            f"check_sample_weight_equivalence_on_{kind}_data": reason
-            for kind in ("dense", "sparse")
-        }
     return failures
 
 

@@ -207,7 +207,7 @@ def test_fine_states_are_refitted_smoothly(name):
 
     (X, y), (test, truth) = draw(500, 0), draw(3000, 1)
     model = conditional(name, numbers="smooth").fit(X, y)
-    others = [conditional(name), MODELS[name]().set_params(numbers="smooth")]
+    others = [conditional(name, numbers="binned"), MODELS[name]().set_params(numbers="smooth")]
     ours, binned, joint = (
         log_loss(truth, one.predict_proba(test)) for one in (model, *(o.fit(X, y) for o in others))
     )

@@ -11,13 +11,11 @@ from ..._arguments import seed_of
 from ..._data.schema import Schema
 from ..._fitted.record import Form, RunReport
 from ..._learn.augmented import ClassRows
-from ..._learn.classifier_mixtures import Multinet, class_goal, class_last
+from ..._learn.classifier_mixtures import Multinet, class_last, rerun
 from ..._learn.edges import EdgeRule
-from ..._learn.refits import pooled_like, refit_as_searched
-from ..._learn.rerun import rerun
+from ..._learn.ensemble import Goal, average, fit_ensemble
+from ..._learn.refits import pooled_like, refit_members, temperatures_of
 from ..._learn.runs import Monitor, check_sizes, pooled
-from ..._learn.search import choose
-from ..._learn.training import TrainingSet
 from ..._limits import BYTES_COUNTED, check_memory, check_trees
 from ..._model.classes import joint_of_classes, with_priors, without_class
 from ..._model.mixture import Mixture
@@ -42,8 +40,8 @@ class MultinetClassifier(ReportsRuns, DiscreteClassifier):
     Parameters
     ----------
     n_components : int or "auto", default=1
-        Trees for each class. "auto" chooses each class's number and priors on held-out rows, as
-        :class:`TreeMixtureCV` does.
+        Trees for each class. "auto" chooses each class's number on held-out rows, as
+        :class:`TreeMixtureCV` does. Its tables then smooth themselves, and take neither prior.
     n_ensemble : int, default=1
         Runs of EM to pool for each class.
     {equivalent_sample_size}
@@ -94,7 +92,7 @@ class MultinetClassifier(ReportsRuns, DiscreteClassifier):
         with progress_bar(settings.verbose, "EM") as progress:
             by_class = multinet.fit(data, rule_for, seed, Monitor(progress))
         runs = [run for of_class in by_class for run in of_class]
-        if multinet.n_components != "auto":  # a search sets the length of its own runs
+        if multinet.n_components != "auto":  # there, held-out rows end the runs
             warn_unless_converged(runs, Advice("Raise max_iter.", "Raise --max-iter."))
         mixtures = [pooled(of_class).heaviest_first() for of_class in by_class]
         return Learned(_joint_of(mixtures, priors), Form.MULTINET, runs=RunReport.of(runs))
@@ -118,7 +116,8 @@ class MultinetClassifier(ReportsRuns, DiscreteClassifier):
 class TreeMixtureClassifier(DiscreteClassifier):
     """One mixture of trees over the features and the class; it predicts argmax_c Q(c, x).
 
-    Its size and priors are chosen on held-out rows, by the probability that it gives their classes.
+    Its tables smooth themselves, as those of :class:`TreeMixtureCV` do. Its size is chosen on
+    held-out rows, by the probability that it gives their classes.
 
     Parameters
     ----------
@@ -127,8 +126,8 @@ class TreeMixtureClassifier(DiscreteClassifier):
     n_ensemble : int, default=12
         Runs of EM to pool. With 1 the model is easier to read, and errs more.
     effort : float, default=1.0
-        Scales the limit on the work of the search, as in :class:`TreeMixtureCV`.
-    {random_state verbose objective decisions class_node columns handle_unknown n_jobs}
+        Scales the largest size that is tried.
+    {random_state verbose objective decisions class_node smooth_columns handle_unknown n_jobs}
 
     Attributes
     ----------
@@ -150,7 +149,7 @@ class TreeMixtureClassifier(DiscreteClassifier):
         priors: Any = None,
         cost_matrix: Any = None,
         class_node: Hashable = None,
-        numbers: str = "binned",
+        numbers: str = "smooth",
         n_bins: Any = None,
         categorical: Any = "auto",
         missing_as_state: Any = False,
@@ -165,17 +164,17 @@ class TreeMixtureClassifier(DiscreteClassifier):
         sizes = None if settings.n_components == "auto" else [settings.n_components]
         rows, seed = class_last(data.rows, data.n_classes), seed_of(self.random_state)
         check_sizes(rows, sizes or [1], settings.n_ensemble)
-        goal = class_goal(sizes, settings.n_ensemble, settings.effort)
+        goal = Goal(sizes, settings.n_ensemble, settings.effort, predicts=True)
         rule = EdgeRule(root=len(schema.names))
-        with progress_bar(settings.verbose, "Search") as progress:
-            choice = choose(TrainingSet(rows), None, goal, rule, seed, Monitor(progress))
-        found = {"n_components_": choice.settings.n_components, "cv_results_": choice.results()}
+        with progress_bar(settings.verbose, "EM") as progress:
+            choice = fit_ensemble(rows, None, goal, rule, seed, Monitor(progress))
+        found = {"n_components_": choice.recipes[0].n_components, "cv_results_": choice.results()}
 
         def combine(members: list[Mixture]) -> Mixture:
-            return with_priors(Mixture.pool(members), priors).heaviest_first()
+            return with_priors(average(members), priors).heaviest_first()
 
         members = [run.model for run in choice.runs]
-        pool = Pool(members, partial(rerun, choice, goal, rule, seed), combine)
+        pool = Pool(members, partial(rerun, choice, rule, seed), combine)
         return Learned(combine(members), Form.TREES, found, pool=pool)
 
     def _relearn(
@@ -184,8 +183,8 @@ class TreeMixtureClassifier(DiscreteClassifier):
         start, results = self._fitted.mixture, self._fitted.attributes["cv_results_"]
 
         def learn(data: ClassRows) -> list[Mixture]:
-            rows = TrainingSet(class_last(data.rows, data.n_classes))
-            return refit_as_searched(start, results, rows, EdgeRule(root=len(schema.names)))
+            rows, rule = class_last(data.rows, data.n_classes), EdgeRule(root=len(schema.names))
+            return refit_members(start, temperatures_of(results), rows, rule)
 
         def combine(members: list[Mixture]) -> Mixture:
             return with_priors(pooled_like(start, members), priors)

@@ -39,7 +39,7 @@ def draw_history(model: object, ax: object) -> Figure:
         hint = "Only the final fit is shown. For a whole curve, fit a given number of trees."
         ax.text(0.5, 0.96, hint, transform=ax.transAxes, ha="center", size=KEY_SIZE, color=GREY)
         ax.margins(y=0.1)
-    title += "" if all(run.stop.is_final for run in runs) else " (not converged)"
+    title += "" if all(run.stop.is_converged for run in runs) else " (not converged)"
     return finish(ax, title, "iteration", "objective (nats per row)")
 
 

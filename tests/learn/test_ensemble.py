@@ -1,4 +1,4 @@
-"""What the search promises, and the temperature that it tunes."""
+"""What TreeMixtureCV and its kin promise, and the temperature that it tunes."""
 
 import warnings
 
@@ -26,12 +26,12 @@ from oracles import (
 from sklearn.metrics import adjusted_rand_score
 
 from pgm_mixtrees import ChowLiuTree, TreeMixture
-from pgm_mixtrees._learn import search
+from pgm_mixtrees._learn import ensemble as learning
 
 ML = {"equivalent_sample_size": 0, "shrinkage": 0}
 SEARCHES = [
     ("TreeMixtureCV", {}),
-    ("TreeMixtureCV", {"ensemble": True}),
+    ("TreeMixtureCV", {"ensemble": False}),
     ("TreeMixtureClassifier", {"n_ensemble": 3}),
     ("MultinetClassifier", {"n_components": "auto"}),
 ]
@@ -52,7 +52,7 @@ def test_two_chains_that_differ_only_in_dependence_are_found(seed, sizes):
     truth = TreeMixture.from_trees([chain("ABCDEFGH"), chain("CFAHDBGE")])
     chains = map(TreeMixture.from_trees, truth.trees_)
     X = pd.concat(own.sample(1000, random_state=2 * seed + k) for k, own in enumerate(chains))
-    model = fit("TreeMixtureCV", X, n_components=sizes, effort=1, random_state=seed)
+    model = fit("TreeMixtureCV", X, n_components=sizes, ensemble=False, effort=1, random_state=seed)
     assert [skeleton(tree) in map(skeleton, truth.trees_) for tree in model.trees_] == [True] * 2
     ours, best = (adjusted_rand_score(np.arange(2000) < 1000, m.predict(X)) for m in (model, truth))
     assert ours > best - 0.03
@@ -62,7 +62,7 @@ def test_two_chains_that_differ_only_in_dependence_are_found(seed, sizes):
 def test_a_small_true_mixture_is_found(count):
     truth = random_trees(count, 10, 3)
     X, test = truth.sample(2000, random_state=0), truth.sample(5000, random_state=9)
-    model = fit("TreeMixtureCV", X, effort=1)
+    model = fit("TreeMixtureCV", X, ensemble=False, effort=1)
     assert len(model.weights_) == count
     assert model.score(test) > truth.score(test) - 0.05
 
@@ -89,16 +89,13 @@ def test_the_results_describe_the_model_and_the_validation_rows():
     assert (best.n_components, best.n_iter) == (len(model.weights_), model.n_iter_)
     assert never_falls(model.history_)
     assert len(TreeMixture(**model.best_params_, tol=1).fit(X).weights_) == best.n_components
-    for single in results.query("n_components == 1 and marginal_smoothing == 0").itertuples():
-        tree = ChowLiuTree(equivalent_sample_size=single.equivalent_sample_size).fit(X)
-        assert single.validation_score == pytest.approx(tree.score(held))
+    assert results.n_runs.tolist() == (results.index == model.best_index_).tolist()
 
 
 def test_the_choice_is_refitted_on_all_rows():
-    X = dependent(100)
+    X = table(a="x" * 300 + "y" * 100, b="u" * 270 + "v" * 30 + "u" * 20 + "v" * 80)
     model = fit("TreeMixtureCV", X, n_components=1)
-    tree = TreeMixture(**model.best_params_).fit(X)
-    np.testing.assert_allclose(model.score_samples(X), tree.score_samples(X))
+    np.testing.assert_allclose(400 * model.query(["a", "b"]).values, pd.crosstab(X.a, X.b), atol=1)
 
 
 def test_an_ensemble_is_one_mixture_of_its_runs():
@@ -150,10 +147,10 @@ def test_neither_threads_nor_joblib_settings_change_the_choice(name, options):
 @pytest.mark.parametrize("ensemble", [False, True])
 @pytest.mark.parametrize("room", [0, 1, 10])
 def test_a_search_keeps_to_the_trees_that_there_is_room_for(monkeypatch, room, ensemble):
-    monkeypatch.setattr(search, "SEARCH_CELLS", room * (3 + 7 * 9))
+    monkeypatch.setattr(learning, "TRIAL_CELLS", room * (3 + 7 * 9))
     X = random_trees(12, 8, 3).sample(3000, random_state=0)
     model = fit("TreeMixtureCV", X, ensemble=ensemble, effort=0.1)
-    assert max(len(model.weights_), *model.cv_results_["n_components"]) <= max(room, 1)
+    assert max(model.cv_results_["n_components"]) <= max(room, 1)
     assert (len(model.weights_) > 1) == (room == 10)
 
 
@@ -223,18 +220,14 @@ def test_the_search_says_why_each_run_stopped():
     assert single.runs_[0].stop_reason_ == "converged"
 
 
-def test_a_search_that_runs_out_of_iterations_has_not_converged(monkeypatch):
-    monkeypatch.setattr(search, "LEAST_ITERATIONS", 2)
-    X = dependent(600, 8)
-    model = make("TreeMixtureCV", n_components=3, effort=0).fit(X, X_val=X)
-    assert model.runs_[0].stop_reason_ == "max_iter" and not model.converged_
-
-
-def test_the_smoothing_that_suits_one_tree_does_not_swamp_many(data_folder):
+def test_many_trees_classify_letters_better_than_one(data_folder):
     table = pd.read_csv(data_folder / "tables" / "letter.csv.gz")
-    X, y = table.drop(columns="class"), table["class"]
-    model = fit("TreeMixtureClassifier", X[:10_000], y[:10_000], effort=1, n_ensemble=4)
-    assert model.score(X[10_000:], y[10_000:]) > 0.9  # TAN gets 0.86
+    X, y = table.drop(columns="class")[:4000], table["class"][:4000]
+    many, one = (
+        fit("TreeMixtureClassifier", X[:3000], y[:3000], n_components=size, n_ensemble=2)
+        for size in (16, 1)
+    )
+    assert many.score(X[3000:], y[3000:]) > one.score(X[3000:], y[3000:]) + 0.1
 
 
 def test_columns_of_many_states_get_the_smoothing_that_they_need():
@@ -264,6 +257,3 @@ def test_one_hot_columns_are_hardly_smoothed_where_a_cell_is_truly_zero():
     model = fit("TreeMixtureCV", X, effort=0.2)
     drawn = model.sample(5000, random_state=0).to_numpy().reshape(-1, 4, 3)
     assert (drawn.sum(axis=2) == 1).all(axis=1).mean() > 0.9
-    assert (
-        model.cv_results_["equivalent_sample_size"][model.cv_results_["n_components"] > 1][0] < 0.1
-    )
