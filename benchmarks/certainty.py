@@ -6,19 +6,15 @@ MIXTREES_DATA=FOLDER python benchmarks/certainty.py [--quick] [PART ...]
 from __future__ import annotations
 
 import sys
-import tempfile
 import warnings
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import public_data
-from click.testing import CliRunner
 from measuring import best_time, chosen, environment, seconds, show
 
 import pgm_mixtrees as pm
-from pgm_mixtrees._cli import main
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import multiple_imputation as chains  # noqa: E402
@@ -97,44 +93,7 @@ def speed(quick: bool) -> None:
     show("`explain` on 1,000 binary rows", ["Columns", *map(str, widths)], lines)
 
 
-# Sets one control after another, and times each answer until the page is laid out anew.
-_TIME_ANSWERS = """() => [...document.querySelectorAll("#columns form")].flatMap(form => {
-    const control = form.querySelector("select, input");
-    if (!control) return [];
-    const start = performance.now();
-    control.value = control.options ? "0" : "40";
-    for (const type of ["input", "change"]) control.dispatchEvent(new Event(type));
-    document.body.getBoundingClientRect();
-    return [performance.now() - start];
-})"""
-
-
-def report(quick: bool) -> None:
-    import browsers
-
-    with tempfile.TemporaryDirectory() as name:
-        folder, table = Path(name), pd.concat(public_data.table("adult"), axis=1)
-        table[: 2000 if quick else None].to_csv(folder / "adult.csv", index=False)
-        model, page_path = str(folder / "model"), folder / "report.html"
-        CliRunner().invoke(
-            main, ["fit", str(folder / "adult.csv"), "-o", model], catch_exceptions=False
-        )
-        pm.report(pm.load(model), page_path)
-        lines = []
-        with browsers.chromium() as chromium, browsers.firefox_page(folder) as firefox:
-            for label, page in ("Chromium", chromium.new_page(offline=True)), ("Firefox", firefox):
-                page.goto(page_path.as_uri())
-                times = np.array(page.evaluate(_TIME_ANSWERS)) / 1000
-                lines.append([label, seconds(np.median(times)), seconds(times.max())])
-        size = f"{page_path.stat().st_size / 1e6:.1f} MB"
-    show(
-        f"An answer in the report of adult's default model, {size}",
-        ["", "Median", "Slowest"],
-        lines,
-    )
-
-
-PARTS = {part.__name__: part for part in (coverage, intervals, outliers, speed, report)}
+PARTS = {part.__name__: part for part in (coverage, intervals, outliers, speed)}
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
