@@ -56,5 +56,5 @@ def rows_like(opened: Opened, evidence: Evidence, is_outside: bool) -> list[str]
             f"No rows: probably none of {fitted} is like this. The answer is the model's guess."
         ]
     if rows < FEW_ROWS:
-        return [f"Few rows: about {max(rows, 1):.0f} of {fitted}, perhaps none, are like this."]
+        return [f"Few rows: under 10 of {fitted}, perhaps none, are like this."]
     return [f"About {rows:,.0f} of {fitted} stand behind this answer."]

@@ -78,7 +78,9 @@ def bins_in_words(column: Column) -> list[str]:
         and scale.decimals is not None
         and (np.diff(cuts) * 10**scale.decimals > 0.999).all()
     ):
-        return _rounded_bins(cuts, scale.decimals, scale.span[1] - scale.span[0])
+        labels = _rounded_bins(cuts, scale.decimals, scale.span[1] - scale.span[0])
+        lowest = scale.unit.text(float(scale.span[0]))  # such as the 0 of "up to 0"
+        return [lowest, *labels[1:]] if labels[0] == f"up to {lowest}" else labels
     ends = [_WHOLE_MINUTE.sub(r"\1", scale.unit.text(cut)) for cut in cuts]
     return _between(ends, "after" if scale.unit.noun in ("date", "time") else "over")
 

@@ -197,7 +197,7 @@ def test_labels_are_in_a_readers_order():
             [-0.5, 15.5, 16.5, 20],
             ["up to -1", "0 to 15", "16", "17 to 20", "21 or more"],
         ),
-        (np.arange(30) / 4, [0.005, 3], ["up to 0", "0.01 to 3", "3.01 or more"]),
+        (np.arange(30) / 4, [0.005, 3], ["0", "0.01 to 3", "3.01 or more"]),
         (np.arange(30) + 0.0001, [7.86, 10.51], ["up to 7.86", "7.86 to 10.51", "over 10.51"]),
         (np.arange(30) * 9999, [129_000], ["up to 129000", "over 129000"]),
         (np.sqrt(np.arange(30)), [1.5, 3], ["up to 1.5", "1.5 to 3", "over 3"]),

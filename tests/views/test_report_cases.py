@@ -149,7 +149,7 @@ def test_what_speaks_for_a_class_is_ranked_by_its_chance(reader):
 
 def test_a_value_outside_its_range_or_not_understood_is_said_to_be(reader):
     reader.open("titanic")
-    low, high = re.search(r"values run from ([\d.]+) to ([\d.]+)\.", reader.card("age")).groups()
+    low, high = re.search(r"range is ([\d.]+) to ([\d.]+)\.", reader.card("age")).groups()
     assert float(low) < 2 and 65 < float(high) <= 90
     for text, words in ("200", "outside the range"), ("39,5", "not understood"), ("39.5", ""):
         reader.ask()

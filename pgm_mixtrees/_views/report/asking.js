@@ -1,5 +1,5 @@
 // "Ask it": the reader's question, its place in the address, and the answer.
-const CARDS_AT_ONCE = 60;
+const CARDS_AT_ONCE = 80;
 const CLASSES_IN_SUMMARY = 3;
 
 const model = JSON.parse(document.getElementById("model").textContent);

@@ -35,7 +35,7 @@ function addLabelControl(form, { name, labels }, onEdit) {
 function addNumberControls(form, variable, onEdit) {
   const { name, scale, labels } = variable;
   const { type, unit } = FIELDS[scale.field];
-  add(form, "p", { className: "wide note", textContent: `Its values run from ${spanOf(scale)}.` });
+  add(form, "p", { className: "wide note", textContent: `Its range is ${spanOf(scale)}.` });
   const [value, from, to] = ["exactly", "from", "to"].map((word) => {
     const label = add(form, "label", { textContent: word === "from" ? "or from" : word });
     label.classList.toggle("wide", type.startsWith("date"));
@@ -76,7 +76,9 @@ function addLine(body) {
   const share = add(add(line, "td", { className: "number" }), "data");
   const baseRate = add(line, "td", { className: "number note" });
   return (label, now, base) => {
-    if (heading.textContent !== label) heading.textContent = label;
+    // A long label may break after an underscore.
+    const parts = () => label.split(/(?<=_)/).flatMap((part) => [part, document.createElement("wbr")]);
+    if (heading.textContent !== label) heading.replaceChildren(...parts());
     if (baseRate.textContent !== percent(base)) baseRate.textContent = percent(base);
     Object.assign(share, { value: now, textContent: percent(now) });
     bar.style.cssText = `--now: ${now}; --base: ${base}`;

@@ -86,7 +86,7 @@ function rangeEvidence(variable, from, to) {
   const words = [from && `from ${inWords(scale, from)}`, to && `up to ${inWords(scale, to)}`].join(" ").trim();
   const likelihood = places.map((_, state) => (state < scale.lows.length ? shareInRange(scale, state, ...ends) : 0));
   if (likelihood.some(Boolean)) return { words, likelihood };
-  return { words, problem: `No value of ${name} that the model has seen lies in that range. They run from ${spanOf(scale)}.` };
+  return { words, problem: `No value of ${name} that the model has seen lies in that range. Its range is ${spanOf(scale)}.` };
 }
 
 function isGap({ scale, labels }, text) {
