@@ -91,7 +91,7 @@ def pages(quick: bool) -> None:
 
 
 def check_fit(quick: bool) -> None:
-    lines, n_tables = [], 2 if quick else 20
+    lines, n_tables = [], 2 if quick else 10
     for name in ["wa_churn"] if quick else BUSINESS:
         train = business_split(name)[0][: 300 if quick else None]
         model = pm.TreeMixtureCV(random_state=0, verbose=False).fit(train)

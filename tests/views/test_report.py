@@ -162,7 +162,8 @@ def test_it_opens_with_plain_words_and_marks_what_is_ignored(data, tmp_path):
     )
     X["b"] = X.b.mask(np.arange(1000) < 30)
     with pytest.warns(UserWarning, match="identifier"):
-        model = mt.TreeMixtureClassifier(2, n_ensemble=1, random_state=0).fit(X, y)
+        model = mt.TreeMixtureClassifier(2, n_ensemble=1, numbers="binned", random_state=0)
+        model.fit(X, y)
     page = page_of(model, tmp_path)
     words = words_of(page)
     assert (

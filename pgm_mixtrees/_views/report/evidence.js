@@ -6,8 +6,8 @@ const RANGE = /^(.*?) ?\bto\b ?(.*)$/;
 const DAY = 86400e6;
 
 // With no mark between thousands, so that it can be typed as it is read.
-function rounded(number) {
-  return String(Math.abs(number) >= 1000 ? Math.round(number) : Number(number.toPrecision(4)));
+function rounded(number, digits) {
+  return String(Math.abs(number) >= 10 ** (digits - 1) ? Math.round(number) : Number(number.toPrecision(digits)));
 }
 
 function numberField(unit, size) {
@@ -16,7 +16,7 @@ function numberField(unit, size) {
     unit,
     hint: "Write a number like 1234.5, with no comma or unit.",
     position: (text) => (NUMBER.test(text) ? size * text : NaN),
-    text: (at) => `${rounded(at / size)} ${unit}`.trim(),
+    text: (at, digits) => `${rounded(at / size, digits)} ${unit}`.trim(),
   };
 }
 
@@ -41,8 +41,14 @@ const FIELDS = {
   minutes: numberField("minutes", 60e6),
 };
 
-function spanOf({ span, field }) {
-  return span.map(FIELDS[field].text).join(" to ");
+// A column whose values all start alike, as latitudes do, gets more digits.
+function textOf({ field, span: [low, high] }, position) {
+  const shared = Math.floor(Math.log10(Math.max(-low, high) / (high - low)));
+  return FIELDS[field].text(position, 4 + Math.min(Math.max(shared, 0) || 0, 11));
+}
+
+function spanOf(scale) {
+  return scale.span.map((end) => textOf(scale, end)).join(" to ");
 }
 
 function inWords({ field }, text) {
@@ -63,13 +69,12 @@ function labelEvidence(variable, text) {
 
 function valueEvidence(variable, text) {
   const { name, scale, places } = variable;
-  const field = FIELDS[scale.field];
-  const position = field.position(text);
+  const position = FIELDS[scale.field].position(text);
   if (!Number.isFinite(position)) return notUnderstood(variable, text);
   const state = scale.cuts.filter((cut) => cut < position).length;
   const [words, bin] = [inWords(scale, text), scale.stateLabels[state]];
   const nearest = Math.min(Math.max(position, scale.span[0]), scale.span[1]);
-  const isOutside = field.text(nearest) !== field.text(position) && !scale.wildValues.includes(position);
+  const isOutside = textOf(scale, nearest) !== textOf(scale, position) && !scale.wildValues.includes(position);
   return {
     words: bin === words ? words : `${words} (read as ${bin})`,
     likelihood: places.map((_, i) => Number(i === state)),

@@ -11,7 +11,7 @@ function valueShares({ scale, node }, posterior) {
 
 function spreadInWords(variable, posterior, baseRates) {
   const { scale } = variable;
-  const { text } = FIELDS[scale.field];
+  const text = (position) => textOf(scale, position);
   const [now, base] = [posterior, baseRates].map((one) => valueShares(variable, one));
   if (!now) return "no value";
   const [low, high] = [0.05, 0.95].map((level) => text(quantileOf(scale, now, level)));
@@ -47,7 +47,7 @@ function addSpread(parent, variable, baseRates) {
   const [svg, nowPath, basePath] = figure.querySelectorAll("svg, path");
   svg.setAttribute("viewBox", `0 -100 ${bars.count} 100`);
   const ends = add(figure, "div", { className: "ends note" });
-  for (const end of [bars.low, bars.high]) add(ends, "span", { textContent: FIELDS[variable.scale.field].text(end) });
+  for (const end of [bars.low, bars.high]) add(ends, "span", { textContent: textOf(variable.scale, end) });
   return (posterior) => {
     caption.textContent = spreadInWords(variable, posterior, baseRates).replace("; ", ";\n");
     const heights = bars.heights(valueShares(variable, posterior) ?? base.map(() => 0));
