@@ -19,6 +19,7 @@ from .._data.scales import Scale
 from .._data.units import DAY
 from .._fitted.distribution import Distribution
 from .._fitted.record import Fitted, record_of
+from .._gaussian.model import Gaussians
 from .._io.archive import Saved, read_archive
 from .._io.model_format import record_from
 from .._io.tables.column_types import Known
@@ -28,7 +29,6 @@ from .._io.tables.first_file import FirstFile
 from .._io.tables.reading import TABLES
 from .._io.tables.spelling import spell, tidy
 from .._io.tables.times import Times
-from .._model.gaussian import Gaussians
 from .._model.mixture import Mixture
 from .._wording import listed
 from .files import is_model

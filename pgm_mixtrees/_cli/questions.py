@@ -16,10 +16,10 @@ from .._data.units import DAY
 from .._fitted.plain_counts import CountedRows, Counts
 from .._fitted.probability import probability
 from .._fitted.summaries import is_ordered
+from .._gaussian.model import Gaussians
 from .._io.tables.amounts import Amounts
 from .._io.tables.distinct import Distinct
 from .._io.tables.spelling import is_number, spell
-from .._model.gaussian import Gaussians
 from .._wording import listed
 from .certainty import Data, takes_data
 from .files import (

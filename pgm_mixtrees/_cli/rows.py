@@ -17,10 +17,10 @@ import pgm_mixtrees as library
 from .._arguments import seed_of
 from .._data.inputs import as_table
 from .._fitted import unusual
+from .._gaussian.model import Gaussians
 from .._io.tables.conventions import Notation
 from .._io.tables.distinct import Array
 from .._io.tables.spelling import spell
-from .._model.gaussian import Gaussians
 from .._threads import threads
 from .._wording import counted
 from .certainty import MAX_RESAMPLES, Weight, fitted_rows, takes_weight

@@ -10,10 +10,10 @@ import networkx as nx
 import numpy as np
 
 from .._fitted.record import Fitted, Form
+from .._gaussian.model import Gaussians
 from .._io.networks.building import dag, networks
 from .._io.networks.gaussian import gaussian_networks
 from .._io.tables.spelling import spell
-from .._model.gaussian import Gaussians
 from .._model.structure import Structure
 from .._wording import counted
 from .files import model_argument

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from .._data.columns import OTHER, Column, Kind
 from .._data.units import Unit
 from .._fitted.record import Form
+from .._gaussian.model import Gaussians
 from .._io.tables.conventions import Notation
 from .._io.tables.dates import Dates
 from .._io.tables.profiles import Profile
 from .._io.tables.spelling import spell
 from .._io.tables.times import Times
-from .._model.gaussian import Gaussians
 from .._wording import counted
 from .opened import Opened
 from .terminal import say, say_table

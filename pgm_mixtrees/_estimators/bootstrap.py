@@ -18,9 +18,9 @@ from .._data.inputs import as_table
 from .._fitted.distribution import Distribution, Given
 from .._fitted.probability import probability
 from .._fitted.record import Fitted
-from .._learn.runs import Monitor
+from .._gaussian.model import Gaussians
+from .._learn.em.runs import Monitor
 from .._limits import MAX_WORKING_CELLS
-from .._model.gaussian import Gaussians
 from .._model.inference import ImpossibleError
 from .._model.mixture import Mixture
 from .._model.structure import Structure

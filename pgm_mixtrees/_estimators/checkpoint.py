@@ -16,8 +16,8 @@ from .._fitted.record import Fitted, record_of
 from .._io.archive import Saved, read_archive
 from .._io.atomic import FileInUse
 from .._io.model_format import is_checkpoint, record_from
-from .._learn.em import Problem, evaluate
-from .._learn.stopping import Run, Stop, Stopping
+from .._learn.em.driver import Run, Stop, Stopping
+from .._learn.em.steps import Problem, evaluate
 from .._wording import InputError, Option, Part, warn
 from .training import settled
 

@@ -15,11 +15,11 @@ from .._arguments import seed_of
 from .._data.sources import Training
 from .._fitted.census import Census
 from .._fitted.record import Fitted, RunReport
-from .._learn.groups import Fit, GroupSearch
-from .._learn.refits import refit_pool
-from .._learn.runs import Monitor, check_sizes
-from .._learn.stopping import Stopping
-from .._learn.training import TrainingSet
+from .._learn.em.driver import Stopping
+from .._learn.em.runs import Monitor, check_sizes
+from .._learn.em.training_set import TrainingSet
+from .._learn.select.group_search import Fit, GroupSearch
+from .._learn.select.refits import refit_pool
 from .._threads import threads
 from .._wording import Advice, warn
 from .density import Density

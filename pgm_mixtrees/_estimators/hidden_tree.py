@@ -14,8 +14,8 @@ from .._data.rows import Rows
 from .._data.sources import Training
 from .._fitted.census import Census
 from .._fitted.record import Fitted, Form
-from .._learn.hidden_tree import HiddenPlan, check_size, fit_hidden_tree, states_for
-from .._learn.training import TrainingSet
+from .._learn.em.hidden_tree import HiddenPlan, check_size, fit_hidden_tree, states_for
+from .._learn.em.training_set import TrainingSet
 from .._threads import threads
 from .density import Density
 from .docstrings import documented

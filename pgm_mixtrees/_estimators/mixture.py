@@ -19,11 +19,11 @@ from .._data.sources import Training
 from .._fitted.census import Census
 from .._fitted.record import Fitted, Form, RunReport
 from .._io.networks.reading import read_trees
-from .._learn.em import Problem
-from .._learn.refits import refit_pool
-from .._learn.runs import Monitor, Plan, check_sizes, fit_mixture, pooled
-from .._learn.stopping import Run, Stop, Stopping
-from .._learn.training import TrainingSet
+from .._learn.em.driver import Run, Stop, Stopping
+from .._learn.em.runs import Monitor, Plan, check_sizes, fit_mixture, pooled
+from .._learn.em.steps import Problem
+from .._learn.em.training_set import TrainingSet
+from .._learn.select.refits import refit_pool
 from .._threads import threads
 from .._wording import Advice, InputError, Option, listed
 from .checkpoint import Checkpoint, runs_to_resume

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from sklearn.exceptions import ConvergenceWarning
 from tqdm import tqdm
 
-from .._learn.stopping import Run
+from .._learn.em.driver import Run
 from .._wording import Advice, Worded, warn
 
 _LONG_FIT, _REDRAW = 3.0, 0.5  # seconds

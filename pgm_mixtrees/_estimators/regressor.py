@@ -22,10 +22,10 @@ from .._fitted.distribution import blocks_of, per_row
 from .._fitted.predicting import quantile_positions
 from .._fitted.record import Fitted, RunReport
 from .._io.networks.building import networks
-from .._learn.edges import EdgeRule
-from .._learn.ensemble import Goal, fit_ensemble
-from .._learn.refits import pooled_like, refit_members, temperatures_of
-from .._learn.runs import Monitor
+from .._learn.em.runs import Monitor
+from .._learn.select.ensemble import Goal, fit_ensemble
+from .._learn.select.refits import pooled_like, refit_members, temperatures_of
+from .._learn.trees.edges import EdgeRule
 from .._model.regression import target_posteriors
 from .._threads import threads
 from .._wording import warn

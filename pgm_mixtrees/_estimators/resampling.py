@@ -20,7 +20,7 @@ from .._data.sources import Labelled, Training, rows_of
 from .._data.targets import read_measures
 from .._fitted.census import Census
 from .._fitted.record import Fitted, record_of
-from .._model.gaussian import Gaussians
+from .._gaussian.model import Gaussians
 from .._model.structure import Structure
 from .._wording import Advice, InputError, listed, warn
 from .base import Estimator

@@ -11,9 +11,9 @@ from .._arguments import seed_of
 from .._data.sources import Training
 from .._fitted.census import Census
 from .._fitted.record import Fitted, RunReport
-from .._learn.ensemble import Goal, fit_ensemble
-from .._learn.refits import pooled_like, refit_members, temperatures_of
-from .._learn.runs import Monitor, check_sizes
+from .._learn.em.runs import Monitor, check_sizes
+from .._learn.select.ensemble import Goal, fit_ensemble
+from .._learn.select.refits import pooled_like, refit_members, temperatures_of
 from .._threads import threads
 from .density import Density
 from .docstrings import documented

@@ -11,9 +11,9 @@ from .._data.inputs import Table, as_table, is_dask
 from .._data.sources import Training
 from .._fitted.census import Census
 from .._fitted.record import Fitted
-from .._learn.augmented import ClassRows
+from .._learn.classify.augmented import ClassRows
+from .._learn.em.training_set import TrainingSet
 from .._learn.structures import chow_liu_structure, tan_structure
-from .._learn.training import TrainingSet
 from .._model.structure import Structure
 from .._threads import threads
 from .._wording import listed

@@ -15,7 +15,7 @@ from .._fitted.checking import Check, can_check, check_fit
 from .._fitted.distribution import blocks_of
 from .._fitted.record import Fitted, Form
 from .._fitted.unusual import Batch, by_batch
-from .._learn.classifier_mixtures import class_last
+from .._learn.classify.mixtures import class_last
 from .._model.forests import starts_of
 from .._model.inference import MISSING, modes
 from .._model.marginals import without_edges

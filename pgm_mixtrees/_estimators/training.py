@@ -15,7 +15,7 @@ from .._data.schema import Schema, report_unseen
 from .._data.schema_builder import SchemaBuilder
 from .._data.sources import Labelled, Training, read_training, rows_of
 from .._data.survey import warn_of_population_weights
-from .._learn.edges import EdgeRule
+from .._learn.trees.edges import EdgeRule
 from .._wording import Option
 
 DEFAULT_SHRINKAGE = 10.0

@@ -10,9 +10,9 @@ from typing import Any
 from .._data.sources import Training
 from .._fitted.census import Census
 from .._fitted.record import Fitted
+from .._learn.em.single_tree import fit_tree
+from .._learn.em.training_set import ROUGH_STOPPING, TrainingSet
 from .._learn.structures import tree_and_information
-from .._learn.training import ROUGH_STOPPING, TrainingSet
-from .._learn.tree import fit_tree
 from .._threads import threads
 from .density import Density
 from .docstrings import documented

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data.schema import Schema
-from .._learn.stopping import Run, Stop
+from .._gaussian.model import Gaussians, Normal
+from .._learn.em.driver import Run, Stop
 from .._model.classes import class_shares, given_classes
-from .._model.gaussian import Gaussians, Normal
 from .._model.hidden import outline
 from .._model.marginals import edge_information
 from .._model.mixture import Mixture

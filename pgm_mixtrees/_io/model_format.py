@@ -13,9 +13,9 @@ from .._data.schema import Schema
 from .._fitted.census import Census
 from .._fitted.classes import Classes
 from .._fitted.record import Fitted, Form, RunReport
-from .._learn.gaps import Pause
-from .._learn.stopping import Run, Stop
-from .._model.gaussian import Gaussians
+from .._gaussian.model import Gaussians
+from .._learn.em.driver import Run, Stop
+from .._learn.em.gaps import Pause
 from .._model.mixture import Mixture
 from .._model.structure import Structure
 from .._wording import listed

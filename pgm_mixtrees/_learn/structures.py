@@ -8,12 +8,12 @@ import numpy as np
 from .._limits import MAX_INFORMATION_COLUMNS, MAX_TREE_INFORMATION_COLUMNS
 from .._model.forests import Forests
 from .._model.structure import PairInformation, Structure
-from .augmented import ClassRows
-from .edges import EdgeRule
-from .family import Family
-from .stopping import Run
-from .training import TrainingSet
-from .tree import best_tree, count_all_pairs, fit_tree
+from .classify.augmented import ClassRows
+from .em.driver import Run
+from .em.single_tree import best_tree, count_all_pairs, fit_tree
+from .em.training_set import TrainingSet
+from .trees.edges import EdgeRule
+from .trees.family import Family
 
 FEW_STATES = 1000  # whose pairs are 4 MB of counts
 

@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import pgm_mixtrees as pm
 from pgm_mixtrees._fitted.record import record_of
-from pgm_mixtrees._learn import hidden_tree
+from pgm_mixtrees._learn.em import hidden_tree
 from pgm_mixtrees._model.marginals import edge_marginals
 
 NAMES, STATES = list("abcd"), list("pqr")

@@ -14,7 +14,7 @@ from pgm_mixtrees._kernels import counting
 from pgm_mixtrees._kernels.intrinsics import LANES
 from pgm_mixtrees._kernels.spanning import best_forests
 from pgm_mixtrees._kernels.transposing import transposed
-from pgm_mixtrees._learn.counts import Indicators
+from pgm_mixtrees._learn.tables.counts import Indicators
 from pgm_mixtrees._learn.weighting import WeightedBlock
 from pgm_mixtrees._model.forests import Forests, code_type
 from pgm_mixtrees._model.mixture import Mixture, posterior

@@ -13,9 +13,9 @@ from pgm_mixtrees._estimators.training import read_table_to_fit
 from pgm_mixtrees._kernels.back_off import Columns, Estimates, back_off_tables
 from pgm_mixtrees._kernels.leave_one_out import STRENGTHS
 from pgm_mixtrees._kernels.normal_evidence import LEAST_VARIANCE, Ratios, normal_ratios
-from pgm_mixtrees._learn.candidates import Learner
-from pgm_mixtrees._learn.edges import EdgeRule
-from pgm_mixtrees._learn.stopping import Stop, Stopping
+from pgm_mixtrees._learn.em.driver import Stop, Stopping
+from pgm_mixtrees._learn.select.learner import Learner
+from pgm_mixtrees._learn.trees.edges import EdgeRule
 
 
 def counted(cells, weights, shape):
@@ -98,9 +98,10 @@ def test_columns_of_many_random_labels_do_no_harm():
     noisy = X.assign(**{name: rng.integers(150, size=3000).astype(str) for name in ("x", "y")})
     model, plain = fit("TreeMixtureCV", noisy[:1500], n_components=1), ChowLiuTree().fit(X[:1500])
     assert skeleton(plain.trees_[0]) <= skeleton(model.trees_[0])
-    best_possible = plain.score(X[1500:]) - 2 * np.log(150)
-    assert model.score(noisy[1500:]) > best_possible - 0.15
-    assert ChowLiuTree().fit(noisy[:1500]).score(noisy[1500:]) < best_possible - 1
+    apart = ChowLiuTree(edge_penalty=np.inf).fit(noisy[["x", "y"]][:1500])
+    true_edges = plain.score(X[1500:]) + apart.score(noisy[["x", "y"]][1500:])
+    assert model.score(noisy[1500:]) > true_edges - 0.05
+    assert ChowLiuTree().fit(noisy[:1500]).score(noisy[1500:]) < true_edges - 1
 
 
 def test_every_component_keeps_a_lookup_that_the_whole_table_shows():

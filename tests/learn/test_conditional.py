@@ -12,11 +12,11 @@ from sklearn.metrics import log_loss
 import pgm_mixtrees as pm
 from pgm_mixtrees._data.blocks import Block
 from pgm_mixtrees._data.rows import MemoryParts, Rows
-from pgm_mixtrees._learn.augmented import ClassRows
-from pgm_mixtrees._learn.conditional import Descent
-from pgm_mixtrees._learn.holdout import N_FOLDS, class_fold
-from pgm_mixtrees._learn.logit_basis import States
-from pgm_mixtrees._learn.training import TrainingSet
+from pgm_mixtrees._learn.classify.augmented import ClassRows
+from pgm_mixtrees._learn.classify.conditional import Descent
+from pgm_mixtrees._learn.classify.logit_basis import States
+from pgm_mixtrees._learn.em.training_set import TrainingSet
+from pgm_mixtrees._learn.splits import N_FOLDS, class_fold
 from pgm_mixtrees._model.messages import pass_messages
 from pgm_mixtrees._model.mixture import posterior
 

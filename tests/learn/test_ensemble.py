@@ -26,7 +26,7 @@ from oracles import (
 from sklearn.metrics import adjusted_rand_score
 
 from pgm_mixtrees import ChowLiuTree, TreeMixture
-from pgm_mixtrees._learn import ensemble as learning
+from pgm_mixtrees._learn.select import ensemble as learning
 
 ML = {"equivalent_sample_size": 0, "shrinkage": 0}
 SEARCHES = [

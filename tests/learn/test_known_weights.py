@@ -8,11 +8,11 @@ from oracles import dependent
 
 import pgm_mixtrees as pm
 from pgm_mixtrees._estimators.training import read_table_to_fit
-from pgm_mixtrees._learn.edges import EdgeRule
-from pgm_mixtrees._learn.em import em
-from pgm_mixtrees._learn.known_weights import accelerated_em, known_weights
-from pgm_mixtrees._learn.training import TrainingSet
-from pgm_mixtrees._learn.tree import start_tree
+from pgm_mixtrees._learn.em.known_weights import accelerated_em, known_weights
+from pgm_mixtrees._learn.em.single_tree import start_tree
+from pgm_mixtrees._learn.em.steps import em
+from pgm_mixtrees._learn.em.training_set import TrainingSet
+from pgm_mixtrees._learn.trees.edges import EdgeRule
 
 
 @pytest.mark.parametrize("smoothing", [0.0, 1.0])

@@ -6,9 +6,9 @@ import numpy as np
 from hypothesis import given
 from oracles import seeds
 
+from pgm_mixtrees._gaussian.model import Normal, log_ratios, log_ratios_without
 from pgm_mixtrees._model.cell_given_rest import given_rest
 from pgm_mixtrees._model.forests import Forests
-from pgm_mixtrees._model.gaussian import Normal, log_ratios, log_ratios_without
 from pgm_mixtrees._model.mixture import Mixture
 
 

@@ -11,7 +11,7 @@ import pgm_mixtrees
 PACKAGE = Path(pgm_mixtrees.__file__).parent
 LAYERS = [
     *("_wording", "_limits", "_arguments", "_threads", "_kernels", "_model", "_data", "_learn"),
-    *("_fitted", "_io", "_views", "_estimators", "_digits", "_public", "_cli"),
+    *("_gaussian", "_fitted", "_io", "_views", "_estimators", "_digits", "_public", "_cli"),
 ]
 
 
@@ -27,8 +27,8 @@ def test_every_released_name_argument_and_flag_is_kept(path):
     assert [line for line in new if line.split("(")[0] in known] == []
 
 
-def imported_layers(path):
-    depth = len(path.relative_to(PACKAGE).parts)
+def imported_layers(path, folder=PACKAGE):
+    depth = len(path.relative_to(folder).parts)
     for node in ast.walk(ast.parse(path.read_text("utf-8"))):
         if isinstance(node, ast.ImportFrom) and node.level == depth and node.module:
             yield node.module.split(".")[0]
@@ -39,3 +39,14 @@ def test_a_layer_imports_only_from_those_before_it(layer):
     paths = [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.py")]
     used = {name for path in paths for name in imported_layers(path)}
     assert paths and used <= set(LAYERS[: LAYERS.index(layer) + 1])
+
+
+LEARNING = ["splits", "weighting", "trees", "tables", "em", "select", "classify", "structures"]
+
+
+@pytest.mark.parametrize("part", LEARNING)
+def test_a_part_of_learning_imports_only_from_those_before_it(part):
+    folder = PACKAGE / "_learn"
+    paths = [*folder.glob(f"{part}.py"), *folder.glob(f"{part}/*.py")]
+    used = {name for path in paths for name in imported_layers(path, folder)}
+    assert paths and used <= set(LEARNING[: LEARNING.index(part) + 1])

@@ -13,8 +13,8 @@ import pandas as pd
 from ..._data.schema import Schema
 from ..._fitted.record import Form
 from ..._io.networks.building import networks
-from ..._learn.augmented import ClassRows
-from ..._learn.chow_liu import Trees
+from ..._learn.classify.augmented import ClassRows
+from ..._learn.trees.chow_liu import Trees
 from ..._model.classes import joint_of_classes
 from ..docstrings import documented
 from ..progress import drop_empty_columns_or_raise, warn_unless_converged

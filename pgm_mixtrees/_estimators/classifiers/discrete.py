@@ -18,8 +18,8 @@ from ..._fitted.census import Census
 from ..._fitted.distribution import blocks_of, per_row
 from ..._fitted.record import Fitted, Form, RunReport
 from ..._io.networks.building import networks
-from ..._learn.augmented import ClassRows
-from ..._learn.training import TrainingSet
+from ..._learn.classify.augmented import ClassRows
+from ..._learn.em.training_set import TrainingSet
 from ..._model.cell_given_rest import given_rest
 from ..._model.mixture import Mixture, log
 from ..._threads import threads

@@ -11,10 +11,10 @@ from ..._data.numbers import check_ranges, read_numbers
 from ..._data.schema import Schema
 from ..._data.sources import Labelled
 from ..._fitted.census import Census
+from ..._gaussian import model as gaussian
+from ..._gaussian.learning import fit_gaussians
 from ..._io.networks.gaussian import gaussian_networks
-from ..._learn.gaussian import fit_gaussians
 from ..._limits import MAX_WORKING_CELLS
-from ..._model import gaussian
 from ..._model.mixture import log
 from ..._wording import Advice, InputError, listed, warn
 from ..docstrings import documented

@@ -10,12 +10,12 @@ import numpy as np
 from ..._arguments import seed_of
 from ..._data.schema import Schema
 from ..._fitted.record import Form, RunReport
-from ..._learn.augmented import ClassRows
-from ..._learn.classifier_mixtures import Multinet, class_last, rerun
-from ..._learn.edges import EdgeRule
-from ..._learn.ensemble import Goal, average, fit_ensemble
-from ..._learn.refits import pooled_like, refit_members, temperatures_of
-from ..._learn.runs import Monitor, check_sizes, pooled
+from ..._learn.classify.augmented import ClassRows
+from ..._learn.classify.mixtures import Multinet, class_last, rerun
+from ..._learn.em.runs import Monitor, check_sizes, pooled
+from ..._learn.select.ensemble import Goal, average, fit_ensemble
+from ..._learn.select.refits import pooled_like, refit_members, temperatures_of
+from ..._learn.trees.edges import EdgeRule
 from ..._limits import BYTES_COUNTED, check_memory, check_trees
 from ..._model.classes import joint_of_classes, with_priors, without_class
 from ..._model.mixture import Mixture

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from ..._arguments import seed_of
 from ..._data.columns import Column
 from ..._data.schema import Schema
-from ..._learn.augmented import ClassRows
-from ..._learn.conditional import ConditionalFit, Refit
-from ..._learn.logit_basis import States
-from ..._learn.runs import Monitor
+from ..._learn.classify.augmented import ClassRows
+from ..._learn.classify.conditional import ConditionalFit, Refit
+from ..._learn.classify.logit_basis import States
+from ..._learn.em.runs import Monitor
 from ..._model.mixture import Mixture
 from ..progress import progress_bar
 

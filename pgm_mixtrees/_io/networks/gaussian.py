@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 from ..._fitted.record import Fitted
-from ..._model.gaussian import Regression
+from ..._gaussian.model import Regression
 from .building import with_edges
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from ..._data.numbers import read_numbers
 from ..._data.targets import read_classes
 from ..._fitted.classes import Classes
 from ..._fitted.record import Fitted, record_of
-from ..._model.gaussian import Gaussians, Normal, pooled_variances
+from ..._gaussian.model import Gaussians, Normal, pooled_variances
 from ..._model.mixture import log
 from ..._wording import Advice, InputError, Option, counted, listed
 from .canvas import GREY, INK, MARKERS, PALETTE, TITLE_SIZE, as_typed, figure_of, one_axes

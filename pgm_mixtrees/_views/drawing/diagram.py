@@ -10,9 +10,9 @@ import networkx as nx
 import numpy as np
 
 from ..._fitted.record import Fitted, Form, record_of
+from ..._gaussian.model import Gaussians
+from ..._gaussian.tree import gaussian_tree
 from ..._io.networks.reading import read_trees
-from ..._learn.gaussian_tree import gaussian_tree
-from ..._model.gaussian import Gaussians
 from ..._model.marginals import edge_information, hub_information
 from ..._model.structure import Structure
 from ..._wording import listed

@@ -7,7 +7,7 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
 from ..._fitted.record import Fitted
-from ..._model.gaussian import Gaussians
+from ..._gaussian.model import Gaussians
 from ..._model.marginals import pair_information
 from ..._model.structure import Structure
 from ..._wording import Advice, InputError

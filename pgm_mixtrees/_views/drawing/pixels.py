@@ -13,8 +13,8 @@ from matplotlib.patches import Rectangle
 
 from ..._data.columns import Column, is_number
 from ..._fitted.record import Fitted
+from ..._gaussian.model import Gaussians
 from ..._model.forests import starts_of
-from ..._model.gaussian import Gaussians
 from ..._model.marginals import state_marginals
 from ..._model.structure import Structure
 from ..._wording import InputError, Option

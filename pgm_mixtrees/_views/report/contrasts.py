@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import kl_div
 
-from ..._model.gaussian import pooled_variances
+from ..._gaussian.model import pooled_variances
 from ..._model.marginals import state_marginals
 from ..drawing.diagram import Diagram, largest
 from ..words import percent

@@ -11,9 +11,9 @@ import pandas as pd
 from scipy.special import chdtri, kl_div, rel_entr
 
 from ..._fitted.record import Fitted, Form
+from ..._gaussian.model import Gaussians
 from ..._model import inference
 from ..._model.classes import class_shares
-from ..._model.gaussian import Gaussians
 from ..._model.inference import MISSING, Evidence, marginals
 from ..._model.marginals import edge_information, edge_marginals, state_marginals
 from ..._model.mixture import Mixture, log

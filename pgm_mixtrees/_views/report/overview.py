@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._fitted.record import Form
-from ..._model.gaussian import Gaussians
+from ..._gaussian.model import Gaussians
 from ..._model.marginals import hub_information
 from ..._model.structure import Structure
 from ..._wording import counted

@@ -5,7 +5,7 @@ from dataclasses import replace
 import jinja2
 import numpy as np
 
-from ..._model.gaussian import Gaussians
+from ..._gaussian.model import Gaussians
 from ..drawing.annotations import SURENESS, sureness_of, with_certainty, with_names
 from ..drawing.diagram import Diagram, diagram_of
 from ..drawing.labels import FONT_SIZE, LINE, text_of

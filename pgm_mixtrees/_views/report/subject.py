@@ -13,8 +13,8 @@ from ..._data.rows import Rows
 from ..._fitted.census import Census
 from ..._fitted.checking import Check
 from ..._fitted.record import Fitted
+from ..._gaussian.model import Gaussians
 from ..._model.forests import starts_of
-from ..._model.gaussian import Gaussians
 from ..._model.mixture import Mixture
 from ..._wording import InputError, Option
 from ..drawing.annotations import has_components, names_of_components

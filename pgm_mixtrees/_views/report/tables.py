@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._fitted.probability import FEW_ROWS, NO_ROWS
 from ..._fitted.record import Form
-from ..._model.gaussian import Gaussians
+from ..._gaussian.model import Gaussians
 from ..._model.marginals import edge_marginals
 from ..._model.mixture import Mixture
 from ..drawing.diagram import Diagram, Tree, largest

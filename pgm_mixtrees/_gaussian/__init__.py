@@ -1,0 +1,1 @@
+"""Gaussian classifiers: the model, and how it is learned."""

@@ -1,0 +1,132 @@
+"""Fitting a Gaussian to each class, by EM where cells are missing."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from .model import FLOOR, Gaussians, find_gaps
+from .tree import gaussian_tree
+
+SHORTEST_LEAP = 1.5  # a step length of 1 is plain EM, so a shorter leap gains next to nothing
+FIRST_LIMIT = 4.0  # on the step length; it grows after a leap that helps, and shrinks otherwise
+
+
+def _observed_moments(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The weight, mean and sum of squared deviations of each column's observed cells."""
+    # Measured from one of its own values, a constant column has a variance of exactly 0.
+    origin, seen = np.nan_to_num(np.fmin.reduce(values)), ~np.isnan(values)
+    masses, offsets = weights @ seen, np.where(seen, values - origin, 0.0)
+    shift = weights @ offsets / np.where(masses > 0, masses, 1.0)
+    return masses, origin + shift, weights @ ((offsets - shift) * seen) ** 2
+
+
+@dataclass(frozen=True, eq=False)
+class _Maximiser:
+    """The M step for the covariances."""
+
+    form: str
+    masses: np.ndarray  # (C,)
+    imaginary: float  # rows, in which the features are independent
+    spread: np.ndarray  # (d,): their variances in those rows
+    constant: np.ndarray  # (d,) bool
+
+    def __call__(self, scatters: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        masses, (count, d, _) = self.masses[:, None, None], scatters.shape
+        if self.form == "shared":
+            scatters, masses = scatters.sum(axis=0, keepdims=True), masses.sum()
+        covariances = (scatters + self.imaginary * np.diag(self.spread)) / (masses + self.imaginary)
+        # A constant must look the same in every class, or it would speak for the largest.
+        flat = np.flatnonzero(self.constant)
+        covariances[:, flat, flat] = self.spread[flat] if self.imaginary else 0.0
+        if self.form == "diagonal":
+            return covariances * np.eye(d), np.full((count, d), -1, np.int32)
+        if self.form == "tree":
+            trees, parents = zip(*map(gaussian_tree, covariances))
+            return np.array(trees), np.array(parents)
+        return np.repeat(covariances, count // len(covariances), axis=0), None
+
+
+def fit_gaussians(
+    values: np.ndarray,
+    weights: np.ndarray,
+    classes: np.ndarray,
+    form: str,
+    imaginary: float,
+    max_iter: int,
+    tol: float,
+) -> tuple[Gaussians, int, bool]:
+    """The Gaussians, the iterations taken, and whether they converged. Complete rows take one."""
+    groups = [(values[classes == c], weights[classes == c]) for c in range(classes.max() + 1)]
+    gaps = [find_gaps(rows) for rows, _ in groups]
+    held, centre, total = _observed_moments(values, weights)
+    seen, means, squares = map(np.array, zip(*(_observed_moments(*group) for group in groups)))
+    # The variance within classes; for a feature that has none, that between them.
+    constant, within = total == 0, squares.sum(axis=0)
+    spread = np.where(within > 0, within, total) / np.where(constant, 1.0, held)
+    spread[constant] = np.maximum(centre[constant] ** 2, 1.0)
+    maximise = _Maximiser(form, np.bincount(classes, weights), imaginary, spread, constant)
+
+    variances = np.divide(squares, seen, out=np.tile(spread, (len(seen), 1)), where=squares > 0)
+    model = Gaussians(
+        np.where(seen > 0, means, centre),
+        variances[:, None, :] * np.eye(len(spread)),
+        None,
+        np.where(constant, spread, FLOOR * spread),
+    )
+
+    def step(model: Gaussians) -> tuple[float, Gaussians]:
+        normals = model.normals()
+        moments = (n.expected_moments(*rows, gap) for n, rows, gap in zip(normals, groups, gaps))
+        means, scatters, totals = map(np.array, zip(*moments))
+        prior = sum(n.imaginary_score(spread) for n in normals[: 1 if form == "shared" else None])
+        objective = (totals.sum() + imaginary * prior) / weights.sum()
+        return objective, Gaussians(means, *maximise(scatters), model.least)
+
+    if not any(gaps):
+        return step(model)[1], 1, True
+    progress = _squarem(step, model, np.sqrt(spread))
+    for iteration, (model, gain) in zip(range(1, max_iter + 1), progress):
+        if gain <= tol:
+            return model, iteration, True
+    return model, max_iter, False
+
+
+def _leap(path: tuple[Gaussians, ...], units: np.ndarray, longest: float) -> Gaussians:
+    """Extrapolate two steps of EM, as far as the covariances stay valid."""
+    square = np.outer(units, units)
+    a, b, c = (np.append(g.means / units, g.covariances / square) for g in path)
+    first, bend, last = b - a, a - 2 * b + c, path[-1]
+    length = min(longest, np.sqrt((first @ first) / max(bend @ bend, 1e-300)))
+    while length > SHORTEST_LEAP:
+        means, covariances = np.split(a + length * (2 * first + length * bend), [last.means.size])
+        covariances = covariances.reshape(last.covariances.shape)
+        if np.linalg.eigvalsh(covariances).min() > -FLOOR:
+            means = means.reshape(last.means.shape)
+            return last._replace(means=means * units, covariances=covariances * square)
+        length /= 2
+    return last
+
+
+def _squarem(
+    step: Callable[[Gaussians], tuple[float, Gaussians]], start: Gaussians, units: np.ndarray
+) -> Iterator[tuple[Gaussians, float]]:
+    """After each step, the best model so far; after a round of them, also what the round gained.
+
+    This is SQUAREM (Varadhan and Roland, 2008). Plain EM crawls where a feature seldom varies.
+    """
+    model, longest, before = step(start)[1], FIRST_LIMIT, -np.inf
+    yield model, np.inf
+    objective, first = step(model)
+    while True:
+        yield first, objective - before
+        to_beat, second = step(first)
+        yield second, np.inf
+        landed = step(_leap((model, first, second), units, longest))[1]
+        yield second, np.inf
+        before, model, (objective, first) = objective, landed, step(landed)
+        if objective >= to_beat:
+            longest *= 2
+        else:
+            yield second, np.inf
+            model, (objective, first), longest = second, step(second), max(longest / 4, FIRST_LIMIT)

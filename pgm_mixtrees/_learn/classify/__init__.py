@@ -1,0 +1,1 @@
+"""Learning classifiers: jointly, and then for the conditional likelihood."""

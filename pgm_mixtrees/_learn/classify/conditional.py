@@ -1,0 +1,197 @@
+"""Refitting a classifier's tables for P(class | row), as in Greiner & Zhou's ELR.
+
+1. Flatten the tables of the joint fit toward each column's marginal. Trees count related evidence
+   twice, and the rows that they were fitted to cannot show that.
+2. From there, take some steps of L-BFGS on the log loss, with a weak ridge.
+
+How far to flatten, and how many steps to take, is settled by rehearsing the whole fit on part of
+the rows and scoring the rest.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from ..._data.rows import Rows
+from ..._model.marginals import state_marginals
+from ..._model.mixture import Mixture
+from ..em.runs import Monitor
+from ..splits import N_FOLDS, class_fold
+from .augmented import ClassRows
+from .class_loss import Branches, ClassLoss
+from .logit_basis import States, logit_basis
+
+SHARPNESSES = (0.6, 0.3)  # the powers to which the tables may be raised
+STEPS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)  # that are scored
+HORIZONS = (16, 64, 256)  # a rehearsal goes on to the next while its last steps still help
+RIDGE = 0.02  # in nats; it only keeps separable classes from running away
+ENOUGH_HELD_OUT = 2000  # rows, after which no more folds are rehearsed
+# More steps are not worth a held-out loss that is lower by less than this share, or these nats.
+SLACK_SHARE, SLACK = 0.01, 1e-3
+
+
+class Refit(NamedTuple):
+    sharpness: float
+    n_steps: int
+
+
+NO_REFIT = Refit(1.0, 0)
+
+
+def flattened(joint: Mixture, sharpness: float) -> Mixture:
+    """Each feature's table becomes P(x | parent)^sharpness × P(x)^(1 − sharpness), normalised."""
+    forests, d = joint.forests, len(joint.arities)
+    marginals = joint.weights @ state_marginals(joint)
+    of_cell = marginals[forests.cell_states % len(marginals)]
+    tables = forests.normalise(joint.tables**sharpness * of_cell ** (1 - sharpness))
+    is_class = forests.per_cell(np.arange(d) == d - 1)
+    return replace(joint, tables=np.where(is_class, joint.tables, tables))
+
+
+class Descent:
+    """L-BFGS on the log loss of one mixture. Its parameters are those of `logit_basis`."""
+
+    def __init__(self, start: Mixture, data: ClassRows, columns: Sequence[States]) -> None:
+        self.rows = data.rows
+        self.loss = ClassLoss(start, data.masses / data.masses.sum())
+        self.basis = logit_basis(start.forests, [*columns, States(data.n_classes)])
+
+    def objective(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        """The loss with its ridge, and the gradient; per row."""
+        loss, by_cell = self.loss.with_gradient(self.basis @ parameters, self.rows)
+        loss += 0.5 * RIDGE * np.square(parameters).sum()
+        gradient = by_cell @ self.basis + RIDGE * parameters
+        return loss / self.rows.total, gradient / self.rows.total
+
+    def path(self, steps: Sequence[int], monitor: Monitor) -> list[np.ndarray]:
+        """The parameters after each number of `steps`, which ascend."""
+        parameters, taken = np.zeros(self.basis.shape[1]), count(1)
+        path = [parameters] if steps[0] == 0 else []
+
+        def after_step(parameters: np.ndarray) -> None:
+            monitor.tick()
+            if next(taken) in steps:
+                path.append(parameters)
+
+        if steps[-1]:
+            options = {"maxiter": steps[-1], "maxcor": 6, "gtol": 1e-9}
+            parameters = minimize(
+                self.objective,
+                parameters,
+                method="L-BFGS-B",
+                jac=True,
+                callback=after_step,
+                options=options,
+            ).x
+        return path + [parameters] * (len(steps) - len(path))  # it may have converged
+
+    def branches(self, parameters: np.ndarray) -> Branches:
+        return self.loss.branches(self.basis @ parameters)
+
+    def joint(self, parameters: np.ndarray) -> Mixture:
+        return self.loss.joint(self.basis @ parameters)
+
+
+class Rehearsal(NamedTuple):
+    """The joint fit to one part of the rows, and the other part."""
+
+    members: list[Mixture]
+    train: ClassRows
+    held: Rows
+
+
+def _best(losses: dict[Refit, float]) -> Refit:
+    """The refit with the fewest steps among those that are about as good as any."""
+    good_enough = min(losses.values()) * (1 + SLACK_SHARE) + SLACK
+    good = [refit for refit, loss in losses.items() if loss <= good_enough]
+    return min(good, key=lambda refit: (refit.n_steps, losses[refit]))
+
+
+class Refitted(NamedTuple):
+    members: list[Mixture]
+    chosen: Refit
+    losses: dict[Refit, float]  # on held-out rows, per row
+
+    def results(self) -> dict[str, np.ndarray]:
+        """One entry for each refit that was scored."""
+        lines = [refit._asdict() | {"log_loss": loss} for refit, loss in self.losses.items()]
+        return {name: np.array([line[name] for line in lines]) for name in lines[0]}
+
+
+@dataclass(frozen=True, eq=False)
+class ConditionalFit:
+    """The members of a pool are refitted apart, so that their errors still differ."""
+
+    data: ClassRows
+    columns: Sequence[States]  # of the features
+    learn: Callable[[ClassRows], list[Mixture]]  # repeats the joint fit on other rows
+    monitor: Monitor
+
+    def _rehearsals(self, seed: int) -> list[Rehearsal]:
+        rows, rehearsals = self.data.rows.gathered(), []
+        n_folds = min(N_FOLDS, math.ceil(ENOUGH_HELD_OUT * N_FOLDS / rows.n_rows))
+        for number in range(n_folds):
+            train, held = class_fold(rows, number, seed)
+            if held.n_rows:
+                data = replace(self.data, data=self.data.data.part(train))
+                rehearsals.append(Rehearsal(self.learn(data), data, held))
+        return rehearsals
+
+    def _descend(
+        self, data: ClassRows, sharpness: float, steps: Sequence[int], member: Mixture
+    ) -> tuple[Descent, list[np.ndarray]]:
+        descent = Descent(flattened(member, sharpness), data, self.columns)
+        return descent, descent.path(steps, self.monitor)
+
+    def _rehearse(
+        self, rehearsals: list[Rehearsal], sharpness: float, horizon: int
+    ) -> dict[Refit, float]:
+        """The held-out loss per row after each number of steps up to `horizon`."""
+        steps = [n for n in STEPS if n <= horizon]
+        losses = np.zeros(len(steps))
+        for members, train, held in rehearsals:
+            descend = partial(self._descend, train, sharpness, steps)
+            descents = self.monitor.side_by_side(descend, members)
+            for i in range(len(steps)):
+                pool = Branches.pool([descent.branches(path[i]) for descent, path in descents])
+                losses[i] += pool.held_out_loss(held)
+        losses /= sum(rehearsal.held.total for rehearsal in rehearsals)
+        return {Refit(sharpness, n): float(loss) for n, loss in zip(steps, losses)}
+
+    def _held_out_losses(self, seed: int) -> dict[Refit, float]:
+        rehearsals = self._rehearsals(seed)
+        if not rehearsals:  # no class has a row to spare
+            return {NO_REFIT: math.inf}
+        losses = self._rehearse(rehearsals, *NO_REFIT)
+        if losses[NO_REFIT] <= SLACK:  # there is nothing to gain
+            return losses
+        for sharpness in SHARPNESSES:
+            losses |= self._rehearse(rehearsals, sharpness, HORIZONS[0])
+        for reached, horizon in zip(HORIZONS, HORIZONS[1:]):
+            best = _best(losses)
+            if best.n_steps == reached:
+                losses |= self._rehearse(rehearsals, best.sharpness, horizon)
+        return losses
+
+    def _refit(self, refit: Refit, member: Mixture) -> Mixture:
+        descent, path = self._descend(self.data, refit.sharpness, [refit.n_steps], member)
+        return replace(descent.joint(path[-1]), members=member.members)
+
+    def apply(self, refit: Refit, members: list[Mixture]) -> list[Mixture]:
+        if refit == NO_REFIT:
+            return members
+        return self.monitor.side_by_side(partial(self._refit, refit), members)
+
+    def run(self, members: list[Mixture], seed: int) -> Refitted:
+        """Refit the `members` of the joint fit to all the rows."""
+        losses = self._held_out_losses(seed)
+        chosen = _best(losses)
+        return Refitted(self.apply(chosen, members), chosen, losses)

@@ -1,0 +1,1 @@
+"""Expectation-maximisation: its steps, its driver, its starts and its runs."""

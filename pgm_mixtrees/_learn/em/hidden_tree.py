@@ -1,0 +1,191 @@
+"""Fitting hidden trees by stepwise EM (Cappé & Moulines, 2009).
+
+The edges are those of the Chow-Liu tree. Each step takes the expected counts of a batch of rows,
+moves running counts part of the way toward them, and fits the tables to those. The runs of an
+ensemble go side by side, and held-out rows tell when their pool is at its best.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._data.blocks import Block
+from ..._data.rows import Rows
+from ..._limits import MAX_HIDDEN_CELLS
+from ..._model.forests import Forests, starts_of
+from ..._model.hidden import hidden_forest
+from ..._model.messages import pass_messages
+from ..._model.mixture import Mixture
+from ..._threads import thread_map
+from ..._wording import InputError, Option
+from ..splits import hold_out, sample_of
+from ..tables.ordered import OrderedStates
+from ..trees.edges import EdgeRule
+from ..trees.family import Family
+from .single_tree import best_tree, count_all_pairs
+from .training_set import TrainingSet
+
+BATCH_ROWS = 512
+# An iteration is a pass over the rows, but a small table needs several and a large one only a part.
+FEWEST_STEPS, MOST_STEPS = 4, 64
+FIRST_STEP, LAST_STEP = 0.5, 0.05  # the share of a batch in the running counts
+PATIENCE, LEAST_GAIN = 8, 0.002  # so many iterations must gain so many nats on a held-out row
+HELD_OUT_SHARE, MOST_HELD_OUT = 0.2, 5000
+MOST_CELLS = 2**27  # of the table that are held in memory; a larger one is sampled
+MOST_STATES = 32  # of a hidden variable, unless more are asked for
+START_SPREAD = 0.35  # of a hidden state's numbers at the start, in standard deviations
+START_DIAGONAL = 4.0  # the odds, at the start, that a hidden variable copies its parent
+
+
+class HiddenPlan(NamedTuple):
+    n_states: int
+    n_ensemble: int
+    equivalent_sample_size: float
+    max_iter: int
+    seed: int
+
+
+class HiddenFit(NamedTuple):
+    model: Mixture  # the pool
+    scores: list[float]  # of the held-out rows, after each iteration
+
+
+class _Run(NamedTuple):
+    model: Mixture
+    counts: np.ndarray  # running, on the scale of the whole table
+
+
+def states_for(total: float) -> int:
+    """As many as leave a row or two for each cell of an edge's table."""
+    return int(np.clip(0.8 * np.sqrt(total), 2, MOST_STATES))
+
+
+def check_size(arities: np.ndarray, n_states: int, n_ensemble: int) -> None:
+    cells = n_ensemble * n_states * (n_states * len(arities) + int(arities.sum()))
+    if cells > MAX_HIDDEN_CELLS:
+        raise InputError(
+            f"The tables of these hidden trees need {cells:,} cells, past the limit of "
+            f"{MAX_HIDDEN_CELLS:,}. Lower ",
+            Option("n_states"),
+            " or ",
+            Option("n_ensemble"),
+            ", drop columns, or merge rare labels.",
+        )
+
+
+def _listed(block: Block) -> list[tuple[np.ndarray, np.ndarray]]:
+    return [(block.codes.T, block.weighted(np.ones(block.n_rows)))]
+
+
+class _Sample(NamedTuple):
+    """Rows in memory, to draw batches from."""
+
+    rows: np.ndarray  # (n, d)
+    weights: np.ndarray  # (n,)
+
+    @classmethod
+    def of(cls, rows: Rows, seed: int) -> _Sample:
+        some = sample_of(rows, MOST_CELLS // len(rows.arities), seed)
+        codes, weights = map(np.concatenate, zip(*some.parts.sum(_listed)))
+        return cls(np.ascontiguousarray(codes), weights * (rows.total / some.total))
+
+    def batches(self, rng: np.random.Generator) -> list[_Sample]:
+        """Those of one iteration. Each weighs about as much as all the rows."""
+        n_batches = -(-len(self.rows) // BATCH_ROWS)
+        orders: list[np.ndarray] = []
+        while len(orders) < FEWEST_STEPS:
+            orders += np.array_split(rng.permutation(len(self.rows)), n_batches)
+        return [_Sample(self.rows[i], n_batches * self.weights[i]) for i in orders[:MOST_STEPS]]
+
+
+def _start(
+    forests: Forests, states: OrderedStates, sample: _Sample, rng: np.random.Generator
+) -> _Run:
+    """Random tables, in which each hidden state leans toward the cells of one random row."""
+    d, n_states, total = len(states.arities), forests.arities[-1], sample.weights.sum()
+    chosen = sample.rows[rng.choice(len(sample.rows), n_states, p=sample.weights / total)]
+    tables = forests.normalise(rng.lognormal(size=forests.n_cells))
+    for v, (first, last) in enumerate(zip(starts_of(states.arities), states.arities.cumsum())):
+        shares, scores, cells = states.shares[first:last], states.scores[first:last], chosen[:, v]
+        cells = np.where(cells < 0, rng.choice(len(shares), n_states, p=shares), cells)
+        if states.smooth[v]:
+            distances = (scores - scores[cells, None]) / START_SPREAD
+            leaning = shares * np.exp(-0.5 * distances**2) + 1e-3 * shares
+        else:
+            leaning = shares + (cells[:, None] == np.arange(len(shares)))
+        forests.table(tables, 0, v)[:] = leaning
+        if forests.parents[0, d + v] >= 0:
+            forests.table(tables, 0, d + v)[:] += START_DIAGONAL * np.eye(n_states)
+    tables = forests.normalise(tables)
+    counts = tables * forests.per_cell(total / forests.heights)
+    return _Run(Mixture(forests, np.ones(1), tables), counts)
+
+
+@dataclass(frozen=True)
+class _StepwiseEM:
+    sample: _Sample
+    family: Family
+    plan: HiddenPlan
+
+    def _advance(self, iteration: int, numbered: tuple[int, _Run]) -> _Run:
+        number, (model, counts) = numbered
+        rng = np.random.default_rng([self.plan.seed, number, iteration])
+        step = np.interp(iteration, [1, self.plan.max_iter], [FIRST_STEP, LAST_STEP])
+        total = self.sample.weights.sum(keepdims=True)
+        for rows, weights in self.sample.batches(rng):
+            counts = (1 - step) * counts + step * pass_messages(model, rows, weights[None]).counts
+            model = self.family.fit(model.forests, total, counts)
+        return _Run(model, counts)
+
+    def iterate(self, runs: list[_Run], iteration: int) -> list[_Run]:
+        """Take every run through an iteration. They are counted from 1."""
+        return list(thread_map(partial(self._advance, iteration), list(enumerate(runs))))
+
+
+def _pooled(runs: list[_Run]) -> Mixture:
+    return Mixture.pool([run.model for run in runs])
+
+
+def fit_hidden_tree(
+    data: TrainingSet,
+    held_out: Rows | None,
+    rule: EdgeRule,
+    plan: HiddenPlan,
+    progress: Callable[[], object],
+) -> HiddenFit:
+    """Without `held_out` rows some are set aside, which join the rest for the last iterations."""
+    problem = data.problem(data.family(1.0), rule)
+    parents = best_tree(problem, count_all_pairs(problem)).forests.parents[0]
+    forests = hidden_forest(data.rows.arities, parents, plan.n_states)
+    family = data.hidden_family(plan.n_states, plan.equivalent_sample_size)
+
+    train = data.rows
+    if held_out is None:
+        share = min(HELD_OUT_SHARE, MOST_HELD_OUT / train.n_rows)
+        train, held_out = hold_out(train, share, plan.seed)
+    em = _StepwiseEM(_Sample.of(train, plan.seed), family, plan)
+    states, rng = data.ordered or OrderedStates.of(data.rows), np.random.default_rng(plan.seed)
+    best = runs = [_start(forests, states, em.sample, rng) for _ in range(plan.n_ensemble)]
+
+    scores: list[float] = []
+    for iteration in range(1, plan.max_iter + 1):
+        runs = em.iterate(runs, iteration)
+        scores.append(held_out.mean_score(_pooled(runs)))
+        progress()
+        best_iteration = 1 + int(np.argmax(scores))
+        if iteration == best_iteration:
+            best = runs
+        if iteration > PATIENCE and max(scores) < max(scores[:-PATIENCE]) + LEAST_GAIN:
+            break
+
+    if train is not data.rows:
+        em = replace(em, sample=_Sample.of(data.rows, plan.seed))
+        for more in range(1, 2 + best_iteration // 4):
+            best = em.iterate(best, best_iteration + more)
+            progress()
+    return HiddenFit(_pooled(best), scores)

@@ -1,0 +1,1 @@
+"""Choosing the size of a mixture: on held-out rows, or by BIC."""

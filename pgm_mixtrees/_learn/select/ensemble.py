@@ -1,0 +1,192 @@
+"""An ensemble of self-smoothing mixtures, of the sizes that held-out rows like best.
+
+1. Hold out some rows, and try mixtures of more and more trees on the rest.
+2. Pick the few trials whose average scores best on the held-out rows.
+3. Run the recipe of each pick many times on all the rows, and average the runs.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._data.blocks import Block
+from ..._data.rows import Rows
+from ..._limits import TRIAL_CELLS, most_trees
+from ..._model.mixture import Mixture
+from ..._model.rounding import rounded
+from ..em.driver import Run, Stop
+from ..em.runs import Monitor
+from ..splits import hold_out, sample_of
+from ..trees.edges import EdgeRule
+from .learner import SETTLING_STEPS, Learner, Recipe
+from .trials import HeldOut, Trial, Trials
+
+SIZES, ENSEMBLE_SIZES = (2, 3, 4, 8, 16, 32, 64, 128, 256, 512), (5, 16, 48, 144, 432)
+HELD_OUT_SHARE = 0.2
+TRIAL_ROWS = 50_000  # a larger table is tried on a sample of about so many
+N_PICKS, MOST_RUNS = 8, 32
+# The nats on all held-out rows that twice the trees must gain. The best of many trials wins a few
+# by chance. An ensemble is past reading anyway, so it is charged less.
+DOUBLING, POOLED_DOUBLING = 10.0, 0.2
+# With an effort of 1, an ensemble has a tree for every 3 rows, within these bounds and cells.
+ROWS_PER_TREE, FEWEST_TREES, MOST_TREES, MOST_CELLS = 3, 256, 4096, 4_000_000
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What the user asked for."""
+
+    sizes: Sequence[int] | None = None  # to try; by default they grow while that helps
+    n_runs: int | None = None  # all of one size; by default as many, and as varied, as fit
+    effort: float = 1.0
+    predicts: bool = False  # whether only the last column is judged, given the others
+    max_iter: int = 30
+
+    def most_trees(self, rows: Rows, cells_per_tree: float) -> float:
+        trees = np.clip(rows.total / ROWS_PER_TREE, FEWEST_TREES, MOST_TREES)
+        return self.effort * min(trees, MOST_CELLS / cells_per_tree)
+
+    def sizes_to_try(self, learner: Learner) -> list[int]:
+        if self.sizes is not None:
+            return list(self.sizes)
+        rows = learner.rows
+        sizes = SIZES if self.n_runs == 1 else ENSEMBLE_SIZES
+        room = self.most_trees(rows, len(learner.tree.tables)) / 3  # for a few runs
+        largest = min(
+            max(room, ENSEMBLE_SIZES[0]), rows.total / 2, most_trees(rows.arities, TRIAL_CELLS)
+        )
+        return [1, *(size for size in sizes if size <= largest)]
+
+
+class Choice(NamedTuple):
+    """The trials, and the runs that were made of them."""
+
+    trials: list[Trial]
+    scores: np.ndarray  # of each trial, on the held-out rows
+    criteria: np.ndarray  # the same, less a charge for its size
+    n_runs: np.ndarray  # of each trial
+    runs: list[Run]  # trial by trial
+    shares: np.ndarray  # of each run in the ensemble
+
+    @property
+    def best(self) -> int:
+        return int(self.criteria.argmax())
+
+    @property
+    def recipes(self) -> list[Recipe]:
+        """Of each run."""
+        return [trial.recipe for trial, n in zip(self.trials, self.n_runs) for _ in range(n)]
+
+    @property
+    def model(self) -> Mixture:
+        return average([run.model for run in self.runs], self.shares)
+
+    def results(self) -> dict[str, np.ndarray]:
+        """An entry for each trial."""
+        recipes = zip(Recipe._fields, zip(*(trial.recipe for trial in self.trials)))
+        found = {name: np.array(values) for name, values in recipes}
+        return found | {
+            "validation_score": self.scores,
+            "criterion": self.criteria,
+            "n_runs": self.n_runs,
+        }
+
+
+def average(members: Sequence[Mixture], shares: np.ndarray | None = None) -> Mixture:
+    """One mixture of the members' trees. The tables of several are rounded, to keep files small."""
+    pooled = Mixture.pool(members, shares)
+    return (rounded(pooled) if len(members) > 1 else pooled).heaviest_first()
+
+
+def _try_sizes(trials: Trials, goal: Goal, monitor: Monitor) -> list[Trial]:
+    sizes = goal.sizes_to_try(trials.learner)
+    single = trials.of_size(1, "independent") if 1 in sizes else []
+    grow = partial(trials.grow, [size for size in sizes if size > 1], goal.sizes is None)
+    by_start = monitor.side_by_side(grow, list(SETTLING_STEPS))
+    return single + sorted(sum(by_start, []), key=lambda trial: trial.recipe.n_components)
+
+
+def _picks(trials: list[Trial], allowed: Sequence[int], count: int, held_out: HeldOut) -> list[int]:
+    """Greedy ensemble selection (Caruana et al., 2004). A trial may be picked again."""
+    picks: list[int] = []
+    so_far = trials[0].row_scores
+    for n_picks in range(1, count + 1):
+        averages = {n: trials[n].row_scores.averaged_with(so_far, 1 / n_picks) for n in allowed}
+        picks.append(max(allowed, key=lambda number: held_out.mean(averages[number])))
+        so_far = averages[picks[-1]]
+    return picks
+
+
+def _allot(
+    trials: list[Trial], best: int, goal: Goal, held_out: HeldOut, rows: Rows
+) -> dict[int, tuple[int, float]]:
+    """For each trial that is picked, its number of runs and their share of the ensemble."""
+    sizes = [trial.recipe.n_components for trial in trials]
+    if goal.n_runs == 1 or max(sizes) == 1:
+        return {best: (1, 1.0)}
+    if goal.n_runs:
+        allowed = [number for number, size in enumerate(sizes) if size == sizes[best]]
+        picks = Counter(_picks(trials, allowed, goal.n_runs if sizes[best] > 1 else 1, held_out))
+        return {number: (count, count / picks.total()) for number, count in picks.items()}
+    picks = Counter(_picks(trials, range(len(trials)), N_PICKS, held_out))
+    trees = sum(count * sizes[number] for number, count in picks.items())
+    cells = sum(count * trials[number].n_cells for number, count in picks.items())
+    repeats = min(goal.most_trees(rows, cells / trees) / trees, MOST_RUNS / N_PICKS)
+    return {
+        number: (max(round(count * repeats), 1) if sizes[number] > 1 else 1, count / N_PICKS)
+        for number, count in picks.items()
+    }
+
+
+def _weighing_at_least_one(rows: Rows) -> Rows:
+    """Weights that sum to less than the rows are shares, and leave no whole row to leave out."""
+    scale = rows.n_rows / rows.total
+    return rows.derive(partial(_scaled, scale)) if scale > 1 else rows
+
+
+def _scaled(factor: float, block: Block) -> Block:
+    return replace(block, weights=block.weighted(np.full(block.n_rows, factor)))
+
+
+def learner_of(rows: Rows, rule: EdgeRule, monitor: Monitor) -> Learner:
+    return Learner(_weighing_at_least_one(rows).compacted(), rule, monitor.tick)
+
+
+def fit_ensemble(
+    rows: Rows, validation: Rows | None, goal: Goal, rule: EdgeRule, seed: int, monitor: Monitor
+) -> Choice:
+    """Try sizes on `validation`, or else on a part of the rows. Then fit the picks to all rows."""
+    rows = rows.gathered()
+    some = sample_of(rows, TRIAL_ROWS, seed)
+    train, held = (
+        (some, validation.gathered()) if validation else hold_out(some, HELD_OUT_SHARE, seed)
+    )
+    held_out, learner = HeldOut(held, goal.predicts), learner_of(train, rule, monitor)
+    trials = _try_sizes(
+        Trials(learner, held_out, seed, goal.max_iter, goal.n_runs != 1), goal, monitor
+    )
+
+    scores = np.array([held_out.mean(trial.row_scores) for trial in trials])
+    charge = (DOUBLING if goal.n_runs == 1 else POOLED_DOUBLING) * held_out.per_row
+    criteria = scores - charge * np.log2([trial.recipe.n_components for trial in trials])
+    allotted = dict(sorted(_allot(trials, int(criteria.argmax()), goal, held_out, rows).items()))
+    if train is not rows:
+        learner = learner_of(rows, rule, monitor)
+
+    def fit(job: tuple[int, int]) -> Run:
+        (recipe, start, stop, *_), repeat = trials[job[0]], job[1]
+        if repeat:  # the first keeps the trial's start, which led to a good optimum
+            start = learner.start(recipe.n_components, recipe.init, (seed, 0, *job))
+        run = learner.follow(recipe, start)
+        return replace(run, stop=stop) if stop is Stop.MAX_ITER else run
+
+    jobs = [(number, repeat) for number, (count, _) in allotted.items() for repeat in range(count)]
+    shares = np.array([allotted[number][1] / allotted[number][0] for number, _ in jobs])
+    n_runs = np.bincount([number for number, _ in jobs], minlength=len(trials))
+    return Choice(trials, scores, criteria, n_runs, monitor.side_by_side(fit, jobs), shares)

@@ -1,0 +1,176 @@
+"""Tables that smooth themselves, and the gains of their edges.
+
+The whole data's P(v | u) backs off to P(v), and a component's table backs off to the whole data's.
+Each takes its strengths from its leave-one-out likelihood, and an edge gains what it adds to that
+likelihood. `_kernels/back_off.py` has the steps of one table.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..._data.rows import Rows
+from ..._kernels.back_off import Columns, Estimates, back_off_tables
+from ..._kernels.back_off_gains import back_off_gains
+from ..._model.forests import Forests
+from ..._threads import spans, thread_map
+from ..trees.edges import EdgeRule, Gains
+from ..weighting import WeightedBlock, WeightedRows
+from .counts import BATCH_CELLS, Indicators, PairCounts
+from .ordered import OrderedStates
+from .sparse_counts import SparseCounter
+
+# A component's tables get this share of their likeliest strengths. Rows are spread over several
+# trees, which averages out some of the noise that the strengths are there to curb.
+DAMPING = 0.3
+# Rows that vote for the whole data's edges in every component. Without them, a component of few
+# rows gives up a sure edge for one that its rows favour by chance.
+WHOLE_VOTES = 30.0
+# Leaving a row out costs all edges between binary columns about the same. So those are ranked by
+# their information, which sparse rows allow too, with so many rows that follow the whole data.
+BINARY_PRIOR = 3.0
+LEAST_GAIN = 1e-9  # nats, so that an edge that gains nothing is left out
+
+
+@dataclass(frozen=True, eq=False)
+class GroupCounter:
+    """A `PairCounter` of the few groups into which a smooth column's states fall."""
+
+    states: OrderedStates
+    of_groups: Indicators
+
+    @property
+    def batch_size(self) -> int:
+        return self.of_groups.batch_size
+
+    def count(self, weighted: WeightedBlock) -> PairCounts:
+        block = self.states.grouped_block(weighted.block)
+        return self.of_groups.count(WeightedBlock(block, weighted.weights))
+
+
+@dataclass(frozen=True, eq=False)
+class BackOffTables:
+    """An `EdgeScorer` that also estimates tables. It holds the counts of the whole data."""
+
+    rows: Rows
+    states: OrderedStates
+    counter: Any  # of the pairs by which a component's edges are chosen
+    whole_groups: Any  # those pairs in all the rows
+    whole_pairs: Any  # the same by state, and not by group
+
+    @classmethod
+    def of(cls, rows: Rows) -> BackOffTables:
+        counter: Any = SparseCounter() if rows.sparse else Indicators.of(rows)
+        states, together = OrderedStates.of(rows), WeightedRows.together(rows).parts
+        groups = pairs = together.sum(counter.count)
+        if (states.n_groups < states.arities).any():
+            counter = GroupCounter(states, Indicators.of(states.grouped_rows(rows)))
+            groups = together.sum(counter.count)
+        return cls(rows, states, counter, groups, pairs)
+
+    @property
+    def _has_groups(self) -> bool:
+        return self.whole_groups is not self.whole_pairs
+
+    def _refined(
+        self, forests: Forests, nodes: np.ndarray, counts: np.ndarray, targets: Any, damping: float
+    ) -> Estimates:
+        """The tables of some `nodes`, from their counts and the two `targets`, which are used up.
+
+        The targets are the tables to back off to, and the same without each cell's own row.
+        """
+        states = self.states
+        columns = Columns(states.starts, states.smooth, states.scores, states.groups)
+        parents, offsets = forests.parents.ravel()[nodes], forests.offsets.ravel()[nodes]
+        places = parents, nodes % len(states.arities), offsets
+        found = Estimates(*targets, *(np.empty(len(of)) for of in (counts, nodes, nodes)))
+        back_off_tables(columns, *places, counts, self.rows.dispersion, damping, found)
+        return found
+
+    def _shares(self, forests: Forests) -> np.ndarray:
+        """For each cell, the share of its state."""
+        return self.states.shares[forests.cell_states % len(self.states.shares)]
+
+    def _whole(self, forests: Forests, nodes: np.ndarray, counts: np.ndarray) -> Estimates:
+        shares = self._shares(forests)
+        return self._refined(forests, nodes, counts, (shares, shares.copy()), 1.0)
+
+    def estimate(self, forests: Forests, counts: np.ndarray) -> Estimates:
+        """The tables of the components, from their `counts`."""
+        d = len(forests.arities)
+        edges = (forests.parents.astype(np.int64) * d + np.arange(d)).ravel()
+        _, firsts, copies = np.unique(edges, return_index=True, return_inverse=True)
+        whole = self._whole(forests, firsts, self.whole_pairs.table_counts(forests))
+        # Each edge was fitted once, in the first component that has it.
+        sources = forests.offsets.ravel()[firsts][copies].reshape(-1, d)
+        cells = forests.per_cell(sources - forests.offsets) + np.arange(forests.n_cells)
+        targets = whole.tables[cells], whole.held_out[cells]
+        return self._refined(forests, np.arange(len(edges)), counts, targets, DAMPING)
+
+    def _gains_of_groups(self, pairs: PairCounts) -> tuple[np.ndarray, np.ndarray]:
+        indicators, whole, d = pairs.indicators, self.whole_groups, len(self.rows.arities)
+        gains, support = np.zeros((2, len(pairs.totals), d * (d + 1) // 2))
+        most_states = tuple(np.sort(np.append(indicators.arities, 1))[:-3:-1].tolist())
+        layout = indicators.first, indicators.gaps, most_states
+        counts = pairs.pairs, pairs.totals, whole.pairs[0], whole.totals[0]
+        back_off_gains(*counts, *layout, self.rows.dispersion, gains, support)
+        return gains, support
+
+    def _gains_under(self, hubs: np.ndarray) -> np.ndarray:
+        """(hubs, d): in the whole data, the gain of each column's table under each hub."""
+        arities, d = self.rows.arities, len(self.rows.arities)
+        parents = np.where(np.arange(d) == hubs[:, None], -1, hubs[:, None])
+        stars = Forests(arities, parents.astype(np.int32))
+        counts = self.whole_pairs.table_counts(stars)
+        alone = np.add.reduceat(counts * np.log(self._shares(stars)), stars.offsets.ravel())
+        return (self._whole(stars, np.arange(parents.size), counts).scores - alone).reshape(-1, d)
+
+    def _gains_of_states(self) -> np.ndarray:
+        """(pairs,): in the whole data, by state; or 0 if each state of both columns is a group."""
+        arities, d = self.rows.arities, len(self.rows.arities)
+        is_fine = self.states.n_groups < arities
+        gains, hubs = np.zeros((d, d)), np.flatnonzero(is_fine)
+        at_once = BATCH_CELLS // (16 * arities.sum() * arities[hubs].max())
+        batches = [hubs[some] for some in spans(len(hubs), at_once)]
+        gains[hubs] = np.concatenate(list(thread_map(self._gains_under, batches)))
+        both_ways = is_fine[:, None] & is_fine
+        return ((gains + gains.T) / (1 + both_ways))[np.triu_indices(d)]
+
+    @cached_property
+    def _whole_gains(self) -> tuple[np.ndarray, np.ndarray]:
+        """(pairs,) twice, for each row: an edge's gain, and the part that groups do not show.
+
+        Groups miss the dependence within them. The rows that hold both cells also miss some, if
+        one column decides whether the other is missing.
+        """
+        (shown,), (support,) = self._gains_of_groups(self.whole_groups)
+        unshown = np.zeros(len(shown))
+        if self._has_groups:
+            unshown += np.maximum(self._gains_of_states() - np.maximum(shown, 0.0), 0.0)
+        if not self.rows.complete:
+            restored = self.whole_groups.using_incomplete_pairs().gains().values[0]
+            unshown += np.maximum(restored - self.whole_groups.gains().values[0], 0.0)
+        return (shown + unshown) / self.rows.total, unshown / np.maximum(support, 1.0)
+
+    def gains(self, pairs: PairCounts) -> Gains:
+        (values, support), (whole, unshown) = self._gains_of_groups(pairs), self._whole_gains
+        values += support * unshown + WHOLE_VOTES * whole
+        rows_of_pairs = None if self.rows.complete else support + WHOLE_VOTES
+        return Gains(values, pairs.totals + WHOLE_VOTES, rows_of_pairs)
+
+    @cached_property
+    def _binary_prior(self) -> Any:
+        return self.whole_pairs.scaled_to(BINARY_PRIOR)
+
+    def best_parents(self, pairs: Any, rule: EdgeRule) -> np.ndarray:
+        if self.rows.complete and self.rows.arities.max() <= 2:
+            return pairs.best_parents(rule, 0.0, self._binary_prior)
+        rule = replace(rule, per_edge=max(rule.per_edge, LEAST_GAIN), smooth=self.rows.smooth)
+        return rule.best_parents(self.gains(pairs), self.rows.arities)
+
+    def table_counts(self, pairs: Any, forests: Forests, weighted: WeightedRows) -> np.ndarray:
+        return weighted.table_counts(forests) if self._has_groups else pairs.table_counts(forests)

@@ -1,0 +1,127 @@
+"""Ordered states as scores on a normal scale, and in a few groups."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from ..._data import binning
+from ..._data.blocks import Block
+from ..._data.rows import Rows
+from ..._data.states import MAX_WHOLE_NUMBERS
+from ..._model.forests import Forests, code_type, starts_of
+from ..._model.inference import MISSING
+from .marginals import state_shares
+
+N_GROUPS = 8  # of a column with more states than a short scale: enough to see a step or a U
+
+
+def normal_scores(shares: np.ndarray) -> np.ndarray:
+    """The mean of a standard normal in each of its slices of these shares, scaled to variance 1."""
+    bounds = ndtri(np.append(0.0, np.cumsum(shares)[:-1]).clip(0, 1))
+    density = np.append(np.exp(-0.5 * bounds**2), 0.0)
+    means = -np.diff(density) / shares
+    return means / np.sqrt(shares @ means**2)
+
+
+def _groups(shares: np.ndarray) -> np.ndarray:
+    if len(shares) <= MAX_WHOLE_NUMBERS:
+        return np.arange(len(shares))
+    return np.searchsorted(binning.by_quantiles(shares, N_GROUPS), range(len(shares)), "right")
+
+
+def _beside_unordered(
+    shares: np.ndarray, is_unordered: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The scores and groups of a column in which some states say nothing of high or low.
+
+    Such a state has the middle score, and a group of its own.
+    """
+    ordered = shares[~is_unordered]
+    scores, groups = np.zeros(len(shares)), np.full(len(shares), -1)
+    scores[~is_unordered] = normal_scores(ordered / ordered.sum()) / np.sqrt(ordered.sum())
+    groups[~is_unordered] = _groups(ordered)
+    return scores, np.cumsum(is_unordered | (np.diff(groups, prepend=-2) != 0)) - 1
+
+
+class LabelCells(NamedTuple):
+    """The tables that have no smooth column. They are the same in the forests over groups."""
+
+    grouped: Forests
+    in_grouped: np.ndarray  # where their cells lie there
+    in_fine: np.ndarray  # and in the forests over states
+
+    def grouped_counts(self, counts: np.ndarray) -> np.ndarray:
+        """Their counts in the layout of `grouped`, whose other tables are left empty."""
+        found = np.zeros(self.grouped.n_cells)
+        found[self.in_grouped] = counts[self.in_fine]
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class OrderedStates:
+    """Arrays over states have those of all columns side by side. A label is its own group."""
+
+    arities: np.ndarray
+    smooth: np.ndarray  # (d,)
+    shares: np.ndarray  # of each state in the whole data
+    scores: np.ndarray  # of each state; 0 for a label
+    groups: np.ndarray  # of each state, within its column
+
+    @classmethod
+    def of(cls, rows: Rows) -> OrderedStates:
+        shares = np.split(state_shares(rows), starts_of(rows.arities)[1:-1])
+        columns = list(zip(shares, rows.smooth))
+        scores = [normal_scores(one) if smooth else 0 * one for one, smooth in columns]
+        groups = [_groups(one) if smooth else np.arange(len(one)) for one, smooth in columns]
+        for j, is_unordered in rows.unordered.items():
+            scores[j], groups[j] = _beside_unordered(shares[j], is_unordered)
+        return cls(rows.arities, rows.smooth, *map(np.concatenate, (shares, scores, groups)))
+
+    def with_labels(self, arities: np.ndarray) -> OrderedStates:
+        """With more columns, whose labels are equally common."""
+        return OrderedStates(
+            np.append(self.arities, arities),
+            np.append(self.smooth, np.zeros(len(arities), bool)),
+            np.append(self.shares, np.repeat(1 / arities, arities)),
+            np.append(self.scores, np.zeros(arities.sum())),
+            np.concatenate([self.groups, *map(np.arange, arities)]),
+        )
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return starts_of(self.arities)
+
+    @cached_property
+    def n_groups(self) -> np.ndarray:
+        return self.groups[self.starts[1:] - 1] + 1
+
+    @cached_property
+    def all_groups(self) -> np.ndarray:
+        """Each state's group, counted through all columns."""
+        return self.groups + np.repeat(starts_of(self.n_groups)[:-1], self.arities)
+
+    def look_up(self, values: np.ndarray, codes: np.ndarray, missing: float) -> np.ndarray:
+        """A value for each state, at the `codes` (d, rows)."""
+        return np.where(codes < 0, missing, values[codes + self.starts[:-1, None]])
+
+    def grouped_block(self, block: Block) -> Block:
+        def derive() -> Block:
+            groups = self.look_up(self.groups, block.codes, MISSING)
+            codes: np.ndarray = groups.astype(code_type(self.n_groups))
+            return Block.of(codes, weights=block.weights, classes=block.classes, keep=block.keep)
+
+        return block.derived(self, derive)
+
+    def grouped_rows(self, rows: Rows) -> Rows:
+        parts, labels = rows.parts.map(self.grouped_block), np.zeros_like(rows.smooth)
+        return replace(rows, parts=parts, arities=self.n_groups, smooth=labels, unordered={})
+
+    def label_cells(self, forests: Forests) -> LabelCells:
+        grouped = Forests(self.n_groups, forests.parents)
+        nodes = ~(self.smooth | np.append(self.smooth, False)[forests.parents])
+        return LabelCells(grouped, grouped.cells_of(nodes), forests.cells_of(nodes))

@@ -1,0 +1,138 @@
+"""The family of smooth tables, for columns whose states are ordered.
+
+A table between two such columns is a bivariate normal on their scores, and one between a label and
+such a column a normal for each label. Where the counts contradict the normal, at a step, a point
+mass or a U, it is corrected, down to single cells if need be. Tables of labels alone stay free.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import xlogy
+
+from ..._kernels.corrections import CORRECTION_COST
+from ..._kernels.smooth_tables import smooth_tables
+from ..._model.forests import Forests
+from ..._model.mixture import Mixture
+from ..._threads import spans, thread_count, thread_map
+from ..trees.edges import EdgeRule, Gains, edge_parameters
+from ..weighting import WeightedRows
+from .free import FreeTables
+from .marginals import mend_shares, totals_of_states
+from .moments import MomentCounter, PairMoments
+from .ordered import OrderedStates
+
+# Five moments need fewer imaginary rows than a table of cells. They get this share of `shrinkage`.
+SHRINKAGE_SHARE = 0.1
+LEAST_PRIOR = 1e-3  # of a row. Without any, one row would ask for a variance of zero
+THREAD_CELLS = 10**5  # from which tables are worth another thread
+STRETCHES = 0.7, 1.3  # the limits of a common spread, which a few rows at one end cannot have
+SHARE_SWEEPS = 6  # in each M step, toward the shares of the groups of states
+
+
+@dataclass(frozen=True, eq=False)
+class SmoothTables:
+    """A `Family`. Its imaginary rows have the shares of the whole data."""
+
+    states: OrderedStates
+    of_groups: FreeTables  # on the groups of states, and so on the labels
+    counter: MomentCounter
+    correlations: np.ndarray  # (d, d): of the scores in the whole data
+    independent_rows: float
+    shrinkage: float
+
+    def gains(self, pairs: PairMoments) -> Gains:
+        return pairs.gains(self.of_groups.gains(pairs.groups))
+
+    def best_parents(self, pairs: PairMoments, rule: EdgeRule) -> np.ndarray:
+        return rule.best_parents(self.gains(pairs), self.states.arities)
+
+    def table_counts(
+        self, pairs: PairMoments, forests: Forests, weighted: WeightedRows
+    ) -> np.ndarray:
+        return weighted.table_counts(forests)
+
+    @cached_property
+    def _axes(self) -> np.ndarray:
+        shares, scores = self.states.shares, self.states.scores
+        return np.array([scores, np.log(shares) + scores**2 / 2, shares])
+
+    def _normal_parameters(self, forests: Forests) -> np.ndarray:
+        """(K, d): the parameters of each table, were it not corrected."""
+        arities, smooth, parents = forests.arities, self.states.smooth, forests.parents
+        of_edge = edge_parameters(arities, smooth, parents, np.arange(len(arities)))
+        return np.where(smooth, 2, arities - 1) + of_edge * (parents >= 0)
+
+    def _common_spreads(self, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The columns whose variance may as well be the same in all components, and the factor
+        (K, d) that makes each deviation so. `totals` (K, all states) are the weights of the states.
+        """
+        states = self.states
+        rows, sums, squares = (
+            np.add.reduceat(totals * states.scores**power, states.starts[:-1], axis=1) + 1e-300
+            for power in range(3)
+        )
+        variances = np.maximum(squares / rows - (sums / rows) ** 2, 1e-9)
+        ratios = np.average(variances, axis=0, weights=rows) / variances
+        gain_of_own = 0.5 * (rows * np.log(ratios)).sum(axis=0)
+        is_common = states.smooth & (gain_of_own < CORRECTION_COST * (len(totals) - 1))
+        return is_common, np.where(is_common, np.sqrt(ratios).clip(*STRETCHES), 1.0)
+
+    def _smooth_tables(
+        self, forests: Forests, counts: np.ndarray, totals: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """All tables, with those of labels yet to be filled, and their parameters."""
+        tables, corrections = np.empty(forests.n_cells), np.zeros(forests.parents.shape)
+        states, (is_common, stretches) = self.states, self._common_spreads(totals)
+        columns = states.arities, states.starts, states.smooth, self._axes, self.correlations
+        priors = max(self.independent_rows, LEAST_PRIOR), SHRINKAGE_SHARE * self.shrinkage
+
+        def fill(some: slice) -> None:
+            trees = stretches[some], forests.parents[some], forests.offsets[some]
+            smooth_tables(*columns, *trees, counts, *priors, tables, corrections[some])
+
+        n_tasks = min(thread_count(), 1 + forests.n_cells // THREAD_CELLS)
+        list(thread_map(fill, spans(len(forests), -(-len(forests) // n_tasks))))
+        corrections[1:] -= is_common  # a common variance is counted once
+        of_free = forests.heights * (forests.arities - 1)
+        return tables, np.minimum(self._normal_parameters(forests) + corrections, of_free)
+
+    def _fit(
+        self,
+        fit_labels: Callable[[Forests, np.ndarray, np.ndarray], Mixture],
+        forests: Forests,
+        masses: np.ndarray,
+        counts: np.ndarray,
+    ) -> tuple[Mixture, np.ndarray]:
+        """The model, and the weight of each state."""
+        totals, labels = totals_of_states(forests, counts), self.states.label_cells(forests)
+        tables, parameters = self._smooth_tables(forests, counts, totals)
+        free = fit_labels(labels.grouped, masses, labels.grouped_counts(counts))
+        tables[labels.in_fine] = free.tables[labels.in_grouped]
+        return Mixture(forests, free.weights, tables, parameters), totals.sum(axis=0)
+
+    def fit(self, forests: Forests, masses: np.ndarray, counts: np.ndarray) -> Mixture:
+        model, totals = self._fit(self.of_groups.fit, forests, masses, counts)
+        states, uniform = self.states, len(model) * self.of_groups.prior.uniform
+        totals += np.repeat(np.where(states.smooth, 0.0, uniform / states.arities), states.arities)
+        mend_shares(model, totals, states.all_groups, SHARE_SWEEPS)
+        return model
+
+    def fit_start(self, forests: Forests, masses: np.ndarray, counts: np.ndarray) -> Mixture:
+        return self._fit(self.of_groups.fit_start, forests, masses, counts)[0]
+
+    def lightly_smoothed(self) -> SmoothTables:
+        of_groups = self.of_groups.lightly_smoothed()
+        return replace(self, of_groups=of_groups, independent_rows=1.0, shrinkage=0.0)
+
+    def log_prior(self, model: Mixture) -> float:
+        """Of the tables of labels, less the cost of the corrections."""
+        grouped, in_grouped, cells = self.states.label_cells(model.forests)
+        imaginary, tables = self.of_groups.prior.counts(grouped)[in_grouped], model.tables[cells]
+        of_labels = xlogy(imaginary * (tables > 0), tables).sum()
+        corrections = (model.parameters - self._normal_parameters(model.forests)).sum()
+        return float(of_labels - CORRECTION_COST * corrections)

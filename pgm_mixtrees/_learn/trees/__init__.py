@@ -1,0 +1,1 @@
+"""The Chow-Liu step, and what it asks of a family of tables."""
