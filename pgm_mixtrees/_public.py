@@ -3,7 +3,6 @@
 # ruff: noqa: F401
 from ._data.survey import survey_weights
 from ._digits.features import DigitFeatures
-from ._estimators.bootstrap import bootstrap
 from ._estimators.classifiers.augmented import (
     AODEClassifier,
     NaiveBayesClassifier,
@@ -18,10 +17,11 @@ from ._estimators.imputer import TreeImputer
 from ._estimators.loading import load
 from ._estimators.mixture import TreeMixture
 from ._estimators.regressor import TreeMixtureRegressor
-from ._estimators.report import report
 from ._estimators.search import TreeMixtureCV
 from ._estimators.structure import ChowLiuStructure, TANStructure
 from ._estimators.tree import ChowLiuTree
+from ._evaluate.bootstrap import bootstrap
+from ._evaluate.report import report
 from ._io.export import export
 from ._io.tables.reading import read_table
 from ._views.drawing import draw

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 import pgm_mixtrees as mt
-from pgm_mixtrees._estimators.report import subject_of
-from pgm_mixtrees._estimators.resampling import Sample
-from pgm_mixtrees._estimators.study import study_of
+from pgm_mixtrees._evaluate.report import subject_of
+from pgm_mixtrees._evaluate.resampling import Sample
+from pgm_mixtrees._evaluate.study import study_of
 from pgm_mixtrees._views.drawing.diagram import diagram_of
 from pgm_mixtrees._views.drawing.scene import scenes_of
 from pgm_mixtrees._views.report.tables import node_tables

@@ -8,32 +8,26 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 
 from .terminal import note, with_flags
 
-
-class _Entry(NamedTuple):
-    module: str
-    summary: str
-
-
 # In the order of use. A module is imported only when its command runs, so --help imports none.
 _COMMANDS = {
-    "demo": _Entry("demo", "See it work on handwritten digits, with no data of your own."),
-    "fit": _Entry("fit", "Learn a model from a table."),
-    "show": _Entry("show", "Print a model's columns, trees and tables."),
-    "draw": _Entry("pictures", "Draw a model as PNG, SVG or PDF."),
-    "report": _Entry("pictures", "Write a web page that explains a model."),
-    "query": _Entry("questions", "Ask for exact probabilities, given what is known."),
-    "predict": _Entry("predict", "Add each row's predicted class, number or component."),
-    "score": _Entry("rows", "Add each row's log-probability, to find unusual rows."),
-    "impute": _Entry("rows", "Fill in a table's missing cells."),
-    "sample": _Entry("questions", "Draw new rows from a model."),
-    "compare": _Entry("compare", "Cross-validate the classifiers on a table."),
-    "export": _Entry("pictures", "Write a network for other tools: BIF, XMLBIF or XDSL."),
+    "demo": "See it work on handwritten digits, with no data of your own.",
+    "fit": "Learn a model from a table.",
+    "show": "Print a model's columns, trees and tables.",
+    "draw": "Draw a model as PNG, SVG or PDF.",
+    "report": "Write a web page that explains a model.",
+    "query": "Ask for exact probabilities, given what is known.",
+    "predict": "Add each row's predicted class, number or component.",
+    "score": "Add each row's log-probability, to find unusual rows.",
+    "impute": "Fill in a table's missing cells.",
+    "sample": "Draw new rows from a model.",
+    "compare": "Cross-validate the classifiers on a table.",
+    "export": "Write a network for other tools: BIF, XMLBIF or XDSL.",
 }
 _INTERRUPTED = 130  # the exit status that shells give to Ctrl-C
 
@@ -84,11 +78,11 @@ class _Commands(click.Group):
         if cmd_name not in _COMMANDS:
             return None
         with _no_collection():
-            return getattr(import_module(f".{_COMMANDS[cmd_name].module}", __name__), cmd_name)
+            return getattr(import_module(f".commands.{cmd_name}", __name__), cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl([(name, entry.summary) for name, entry in _COMMANDS.items()])
+            formatter.write_dl(list(_COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
         shown: set[str] = set()

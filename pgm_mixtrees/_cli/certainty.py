@@ -18,7 +18,7 @@ from .._wording import counted
 from .files import PATH, Command, options, seed_option
 from .job import Job
 from .opened import Opened, column_named
-from .reading import Reading, reads_tables
+from .table_flags import Reading, reads_tables
 from .terminal import note
 
 MAX_RESAMPLES = 100_000

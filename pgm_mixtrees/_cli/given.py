@@ -21,7 +21,7 @@ from .._io.tables.dates import Dates
 from .._io.tables.spelling import is_number, number, spell, tidy
 from .._wording import listed, warn
 from .opened import Opened
-from .reading import Reading
+from .table_flags import Reading
 
 Evidence = dict[Hashable, object]
 

@@ -24,7 +24,7 @@ from .files import (
     write_rows,
 )
 from .opened import Opened
-from .reading import Reading
+from .table_flags import Reading
 from .terminal import note
 
 on_rows = options(model_argument, data_argument, table_output)

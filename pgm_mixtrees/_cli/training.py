@@ -31,7 +31,7 @@ from .doubts import (
 )
 from .files import Command, options, seed_option
 from .opened import column_named
-from .reading import Reading
+from .table_flags import Reading
 from .width import check_width
 
 _MOST_JOBS = 1024

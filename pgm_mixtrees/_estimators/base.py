@@ -18,6 +18,7 @@ from .._data.columns import Kind
 from .._data.inputs import as_table, is_dask
 from .._data.schema import Schema, report_unseen
 from .._data.sources import Training
+from .._docstrings import documented
 from .._fitted.record import Fitted, record_of
 from .._gaussian.model import Gaussians
 from .._io.archive import Saved, write_archive
@@ -25,7 +26,6 @@ from .._io.model_format import State, record_from, state_of
 from .._model.mixture import Mixture
 from .._model.structure import Structure
 from .._threads import threads
-from .docstrings import documented
 
 F = TypeVar("F", bound=Callable[..., Any])
 

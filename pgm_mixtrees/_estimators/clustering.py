@@ -13,8 +13,11 @@ import pandas as pd
 
 from .._arguments import seed_of
 from .._data.sources import Training
+from .._docstrings import documented
 from .._fitted.census import Census
 from .._fitted.record import Fitted, RunReport
+from .._fitting.progress import progress_bar
+from .._fitting.training import edge_rule, read_table_to_fit
 from .._learn.em.driver import Stopping
 from .._learn.em.runs import Monitor, check_sizes
 from .._learn.em.training_set import TrainingSet
@@ -23,10 +26,7 @@ from .._learn.select.refits import refit_pool
 from .._threads import threads
 from .._wording import Advice, warn
 from .density import Density
-from .docstrings import documented
-from .progress import progress_bar
 from .reporting import ReportsRuns
-from .training import edge_rule, read_table_to_fit
 
 DEFAULT_SIZES = range(1, 9)
 REFIT_STOPPING = Stopping(100, 1e-4)  # of a resample, which starts near its optimum

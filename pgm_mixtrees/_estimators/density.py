@@ -14,12 +14,12 @@ from .._arguments import checked, seed_of
 from .._data.inputs import as_table, is_dask
 from .._data.rows import add
 from .._data.sources import Labelled, check_not_empty
+from .._docstrings import documented
 from .._fitted import unusual
 from .._fitted.profiles import profiles
 from .._io.networks.building import latent_network, networks
 from .._threads import threads
 from .base import rowwise
-from .docstrings import documented
 from .queries import JointModel
 
 if TYPE_CHECKING:

@@ -12,15 +12,15 @@ import numpy as np
 from .._arguments import seed_of
 from .._data.rows import Rows
 from .._data.sources import Training
+from .._docstrings import documented
 from .._fitted.census import Census
 from .._fitted.record import Fitted, Form
+from .._fitting.progress import progress_bar
+from .._fitting.training import edge_rule, read_rows, read_table_to_fit
 from .._learn.em.hidden_tree import HiddenPlan, check_size, fit_hidden_tree, states_for
 from .._learn.em.training_set import TrainingSet
 from .._threads import threads
 from .density import Density
-from .docstrings import documented
-from .progress import progress_bar
-from .training import edge_rule, read_rows, read_table_to_fit
 
 
 def _plan(settings: SimpleNamespace, rows: Rows, seed: int) -> HiddenPlan:

@@ -7,12 +7,12 @@ from typing import Any
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin, clone
 
 from .._arguments import seed_of
+from .._docstrings import documented
 from .._fitted.record import Fitted
 from .._io.model_format import State
 from .._wording import InputError, Option, listed, warn
 from .base import DiscreteModel
 from .density import Density
-from .docstrings import documented
 from .search import TreeMixtureCV
 
 

@@ -16,9 +16,13 @@ from .._arguments import seed_of
 from .._data.rows import Rows
 from .._data.schema import Schema
 from .._data.sources import Training
+from .._docstrings import documented
 from .._fitted.census import Census
 from .._fitted.record import Fitted, Form, RunReport
-from .._io.networks.reading import read_trees
+from .._fitting.checkpoint import Checkpoint, runs_to_resume
+from .._fitting.progress import progress_bar, warn_unless_converged
+from .._fitting.training import edge_rule, names_of, read_rows, read_table_to_fit, settled
+from .._io.networks.importing import read_trees
 from .._learn.em.driver import Run, Stop, Stopping
 from .._learn.em.runs import Monitor, Plan, check_sizes, fit_mixture, pooled
 from .._learn.em.steps import Problem
@@ -26,12 +30,8 @@ from .._learn.em.training_set import TrainingSet
 from .._learn.select.refits import refit_pool
 from .._threads import threads
 from .._wording import Advice, InputError, Option, listed
-from .checkpoint import Checkpoint, runs_to_resume
 from .density import Density
-from .docstrings import documented
-from .progress import progress_bar, warn_unless_converged
 from .reporting import ReportsRuns
-from .training import edge_rule, names_of, read_rows, read_table_to_fit, settled
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork

@@ -12,13 +12,13 @@ import pandas as pd
 from .._arguments import checked, seed_of
 from .._data.inputs import Table, TableWithTarget, as_table, in_library
 from .._data.sources import Labelled
+from .._docstrings import documented
 from .._fitted import checking
 from .._fitted.distribution import Given
 from .._fitted.probability import probability
 from .._io.networks.building import factor
 from .._io.networks.engine import engine_joint
 from .base import DiscreteModel
-from .docstrings import documented
 
 
 def _with_target(table: Table, name: Hashable, y: Any) -> Table:

@@ -17,10 +17,13 @@ from .._data.scales import Scale
 from .._data.schema import Schema
 from .._data.sources import Training, check_not_empty
 from .._data.targets import name_of, read_measures
+from .._docstrings import documented
 from .._fitted.census import Census
 from .._fitted.distribution import blocks_of, per_row
 from .._fitted.predicting import quantile_positions
 from .._fitted.record import Fitted, RunReport
+from .._fitting.progress import progress_bar
+from .._fitting.training import names_of, read_table_to_fit
 from .._io.networks.building import networks
 from .._learn.em.runs import Monitor
 from .._learn.select.ensemble import Goal, fit_ensemble
@@ -30,11 +33,8 @@ from .._model.regression import target_posteriors
 from .._threads import threads
 from .._wording import warn
 from .base import rowwise
-from .docstrings import documented
-from .progress import progress_bar
 from .queries import JointModel
 from .reporting import ReportsRuns
-from .training import names_of, read_table_to_fit
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork

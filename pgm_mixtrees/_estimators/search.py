@@ -9,18 +9,18 @@ from typing import Any
 
 from .._arguments import seed_of
 from .._data.sources import Training
+from .._docstrings import documented
 from .._fitted.census import Census
 from .._fitted.record import Fitted, RunReport
+from .._fitting.progress import progress_bar
+from .._fitting.training import edge_rule, read_rows, read_table_to_fit
 from .._learn.em.runs import Monitor, check_sizes
 from .._learn.select.ensemble import Goal, fit_ensemble
 from .._learn.select.refits import pooled_like, refit_members, temperatures_of
 from .._threads import threads
 from .density import Density
-from .docstrings import documented
 from .mixture import TreeMixture
-from .progress import progress_bar
 from .reporting import ReportsRuns
-from .training import edge_rule, read_rows, read_table_to_fit
 
 _MIXTURE_ARGUMENTS = "n_components", "init", "temperature"
 

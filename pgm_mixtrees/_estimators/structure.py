@@ -9,17 +9,17 @@ from typing import Any
 
 from .._data.inputs import Table, as_table, is_dask
 from .._data.sources import Training
+from .._docstrings import documented
 from .._fitted.census import Census
 from .._fitted.record import Fitted
+from .._fitting.training import edge_rule, read_table_to_fit
 from .._learn.classify.augmented import ClassRows
 from .._learn.em.training_set import TrainingSet
 from .._learn.structures import chow_liu_structure, tan_structure
 from .._model.structure import Structure
 from .._threads import threads
 from .._wording import listed
-from .docstrings import documented
 from .graphs import OneGraph
-from .training import edge_rule, read_table_to_fit
 
 
 class _StructureLearner(OneGraph):

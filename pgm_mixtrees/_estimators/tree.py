@@ -8,17 +8,17 @@ from types import SimpleNamespace
 from typing import Any
 
 from .._data.sources import Training
+from .._docstrings import documented
 from .._fitted.census import Census
 from .._fitted.record import Fitted
+from .._fitting.progress import drop_empty_columns_or_raise, warn_unless_converged
+from .._fitting.training import edge_rule, read_table_to_fit
 from .._learn.em.single_tree import fit_tree
 from .._learn.em.training_set import ROUGH_STOPPING, TrainingSet
 from .._learn.structures import tree_and_information
 from .._threads import threads
 from .density import Density
-from .docstrings import documented
 from .graphs import OneGraph
-from .progress import drop_empty_columns_or_raise, warn_unless_converged
-from .training import edge_rule, read_table_to_fit
 
 
 @documented

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse, stats
 
 import pgm_mixtrees as mt
-from pgm_mixtrees._estimators import bootstrap as module
+from pgm_mixtrees._evaluate import bootstrap as module
 from pgm_mixtrees._fitted.record import record_of
 
 

@@ -9,7 +9,7 @@ from scipy.stats import norm
 from sklearn.metrics import adjusted_rand_score
 
 from pgm_mixtrees import ChowLiuTree, TreeImputer, TreeMixture, TreeMixtureCV
-from pgm_mixtrees._estimators.training import read_table_to_fit
+from pgm_mixtrees._fitting.training import read_table_to_fit
 from pgm_mixtrees._kernels.back_off import Columns, Estimates, back_off_tables
 from pgm_mixtrees._kernels.leave_one_out import STRENGTHS
 from pgm_mixtrees._kernels.normal_evidence import LEAST_VARIANCE, Ratios, normal_ratios

@@ -7,7 +7,7 @@ import pytest
 from oracles import dependent
 
 import pgm_mixtrees as pm
-from pgm_mixtrees._estimators.training import read_table_to_fit
+from pgm_mixtrees._fitting.training import read_table_to_fit
 from pgm_mixtrees._learn.em.known_weights import accelerated_em, known_weights
 from pgm_mixtrees._learn.em.single_tree import start_tree
 from pgm_mixtrees._learn.em.steps import em

@@ -11,8 +11,9 @@ import pytest
 from cli_support import patients, run
 
 import pgm_mixtrees as library
-from pgm_mixtrees._cli import compare, main
-from pgm_mixtrees._estimators import progress
+from pgm_mixtrees._cli import main
+from pgm_mixtrees._cli.commands import compare
+from pgm_mixtrees._fitting import progress
 from pgm_mixtrees._io import atomic
 
 

@@ -10,8 +10,9 @@ import pgm_mixtrees
 
 PACKAGE = Path(pgm_mixtrees.__file__).parent
 LAYERS = [
-    *("_wording", "_limits", "_arguments", "_threads", "_kernels", "_model", "_data", "_learn"),
-    *("_gaussian", "_fitted", "_io", "_views", "_estimators", "_digits", "_public", "_cli"),
+    *("_wording", "_limits", "_arguments", "_docstrings", "_threads", "_kernels", "_model"),
+    *("_data", "_learn", "_gaussian", "_fitted", "_io", "_views", "_fitting", "_evaluate"),
+    *("_estimators", "_digits", "_public", "_cli"),
 ]
 
 

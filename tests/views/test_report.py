@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import mutual_info_score
 
 import pgm_mixtrees as mt
-from pgm_mixtrees._estimators.report import subject_of
+from pgm_mixtrees._evaluate.report import subject_of
 from pgm_mixtrees._views.drawing.diagram import diagram_of
 from pgm_mixtrees._views.drawing.labels import wrapped
 from pgm_mixtrees._views.report import asking

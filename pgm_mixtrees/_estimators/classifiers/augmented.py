@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 
 from ..._data.schema import Schema
+from ..._docstrings import documented
 from ..._fitted.record import Form
+from ..._fitting.progress import drop_empty_columns_or_raise, warn_unless_converged
+from ..._fitting.training import edge_rule
 from ..._io.networks.building import networks
 from ..._learn.classify.augmented import ClassRows
 from ..._learn.trees.chow_liu import Trees
 from ..._model.classes import joint_of_classes
-from ..docstrings import documented
-from ..progress import drop_empty_columns_or_raise, warn_unless_converged
-from ..training import edge_rule
 from .discrete import DiscreteClassifier, Learned
 
 if TYPE_CHECKING:

@@ -11,12 +11,12 @@ from sklearn.base import ClassifierMixin
 from ..._data.columns import Column
 from ..._data.inputs import Table, as_table, is_dask
 from ..._data.targets import name_of, read_classes, read_weights
+from ..._docstrings import documented
 from ..._fitted.classes import Classes
 from ..._model.inference import WORKING_CELLS
 from ..._threads import spans, thread_map
 from ..._wording import warn
 from ..base import Estimator, rowwise
-from ..docstrings import documented
 
 _ROUNDING = 1e-11  # nats; a smaller drop is none
 

@@ -14,18 +14,18 @@ from ..._data.blocks import Block, row_scores
 from ..._data.inputs import Table
 from ..._data.schema import Schema
 from ..._data.sources import Training
+from ..._docstrings import documented
 from ..._fitted.census import Census
 from ..._fitted.distribution import blocks_of, per_row
 from ..._fitted.record import Fitted, Form, RunReport
+from ..._fitting.training import read_table_to_fit
 from ..._io.networks.building import networks
 from ..._learn.classify.augmented import ClassRows
 from ..._learn.em.training_set import TrainingSet
 from ..._model.cell_given_rest import given_rest
 from ..._model.mixture import Mixture, log
 from ..._threads import threads
-from ..docstrings import documented
 from ..queries import JointModel
-from ..training import read_table_to_fit
 from .base import Classifier, class_name_of
 from .objective import Pool, refitted, refitted_as
 

@@ -10,15 +10,15 @@ from ..._data.inputs import Table, as_table
 from ..._data.numbers import check_ranges, read_numbers
 from ..._data.schema import Schema
 from ..._data.sources import Labelled
+from ..._docstrings import documented
 from ..._fitted.census import Census
+from ..._fitting.progress import warn_not_converged
 from ..._gaussian import model as gaussian
 from ..._gaussian.learning import fit_gaussians
 from ..._io.networks.gaussian import gaussian_networks
 from ..._limits import MAX_WORKING_CELLS
 from ..._model.mixture import log
 from ..._wording import Advice, InputError, listed, warn
-from ..docstrings import documented
-from ..progress import warn_not_converged
 from .base import Classifier, class_name_of
 
 if TYPE_CHECKING:

@@ -9,7 +9,10 @@ import numpy as np
 
 from ..._arguments import seed_of
 from ..._data.schema import Schema
+from ..._docstrings import documented
 from ..._fitted.record import Form, RunReport
+from ..._fitting.progress import progress_bar, warn_unless_converged
+from ..._fitting.training import edge_rule
 from ..._learn.classify.augmented import ClassRows
 from ..._learn.classify.mixtures import Multinet, class_last, rerun
 from ..._learn.em.runs import Monitor, check_sizes, pooled
@@ -20,10 +23,7 @@ from ..._limits import BYTES_COUNTED, check_memory, check_trees
 from ..._model.classes import joint_of_classes, with_priors, without_class
 from ..._model.mixture import Mixture
 from ..._wording import Advice
-from ..docstrings import documented
-from ..progress import progress_bar, warn_unless_converged
 from ..reporting import ReportsRuns
-from ..training import edge_rule
 from .discrete import DiscreteClassifier, Learned
 from .objective import Pool
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 from ..._arguments import seed_of
 from ..._data.columns import Column
 from ..._data.schema import Schema
+from ..._fitting.progress import progress_bar
 from ..._learn.classify.augmented import ClassRows
 from ..._learn.classify.conditional import ConditionalFit, Refit
 from ..._learn.classify.logit_basis import States
 from ..._learn.em.runs import Monitor
 from ..._model.mixture import Mixture
-from ..progress import progress_bar
 
 
 class Pool(NamedTuple):

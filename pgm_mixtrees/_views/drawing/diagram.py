@@ -12,7 +12,7 @@ import numpy as np
 from ..._fitted.record import Fitted, Form, record_of
 from ..._gaussian.model import Gaussians
 from ..._gaussian.tree import gaussian_tree
-from ..._io.networks.reading import read_trees
+from ..._io.networks.importing import read_trees
 from ..._model.marginals import edge_information, hub_information
 from ..._model.structure import Structure
 from ..._wording import listed

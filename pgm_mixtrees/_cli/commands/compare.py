@@ -18,19 +18,19 @@ from tqdm import tqdm
 
 import pgm_mixtrees as library
 
-from .._data.inputs import as_table
-from .._data.sources import Labelled
-from .._wording import counted, parts_of, warn
-from .files import (
+from ..._data.inputs import as_table
+from ..._data.sources import Labelled
+from ..._wording import counted, parts_of, warn
+from ..files import (
     check_table_output,
     data_argument,
     table_output,
     write_rows,
 )
-from .models import CLASSIFIERS, build, takes
-from .reading import Reading, reads_tables
-from .terminal import note, say, say_table
-from .training import Roles, learns
+from ..models import CLASSIFIERS, build, takes
+from ..table_flags import Reading, reads_tables
+from ..terminal import note, say, say_table
+from ..training import Roles, learns
 
 BASELINE = "(most frequent class)"
 _BAR_DELAY = 2  # seconds

@@ -9,18 +9,18 @@ import click
 import networkx as nx
 import numpy as np
 
-from .._fitted.record import Fitted, Form
-from .._gaussian.model import Gaussians
-from .._io.networks.building import dag, networks
-from .._io.networks.gaussian import gaussian_networks
-from .._io.tables.spelling import spell
-from .._model.structure import Structure
-from .._wording import counted
-from .files import model_argument
-from .groups import say_groups
-from .opened import Opened
-from .summary import describe, say_columns
-from .terminal import say, say_table
+from ..._fitted.record import Fitted, Form
+from ..._gaussian.model import Gaussians
+from ..._io.networks.building import dag, networks
+from ..._io.networks.gaussian import gaussian_networks
+from ..._io.tables.spelling import spell
+from ..._model.structure import Structure
+from ..._wording import counted
+from ..files import model_argument
+from ..groups import say_groups
+from ..opened import Opened
+from ..summary import describe, say_columns
+from ..terminal import say, say_table
 
 SHOWN = 3  # components, unless others are asked for
 _DEEPEST = 16  # indentation of a tree

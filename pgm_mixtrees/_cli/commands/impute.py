@@ -1,4 +1,4 @@
-"""`mixtrees score` and `impute`: the user's own table, with something added."""
+"""`mixtrees impute`."""
 
 from __future__ import annotations
 
@@ -10,92 +10,23 @@ from typing import Any
 import click
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp
 
 import pgm_mixtrees as library
 
-from .._arguments import seed_of
-from .._data.inputs import as_table
-from .._fitted import unusual
-from .._gaussian.model import Gaussians
-from .._io.tables.conventions import Notation
-from .._io.tables.distinct import Array
-from .._io.tables.spelling import spell
-from .._threads import threads
-from .._wording import counted
-from .certainty import MAX_RESAMPLES, Weight, fitted_rows, takes_weight
-from .files import free_name, seed_option
-from .job import Job, on_rows
-from .reading import reads_tables
-from .terminal import note
+from ..._arguments import seed_of
+from ..._data.inputs import as_table
+from ..._io.tables.conventions import Notation
+from ..._io.tables.distinct import Array
+from ..._io.tables.spelling import spell
+from ..._threads import threads
+from ..._wording import counted
+from ..certainty import MAX_RESAMPLES, Weight, fitted_rows, takes_weight
+from ..files import free_name, seed_option
+from ..job import Job, on_rows
+from ..table_flags import reads_tables
+from ..terminal import note
 
 MAX_COPIED_CELLS = 10**8
-_NAMED_ROWS = 5  # the most unusual ones, on standard error
-_WORTH_NAMING = 3.0  # an outlier score: odds of 20 to 1
-
-
-def _log_probabilities(job: Job) -> np.ndarray:
-    opened, model = job.opened, job.opened.model
-    if not isinstance(opened.fitted.model, Gaussians):
-        return opened.joint.score_samples(as_table(job.typed))
-    joint, classes = model.predict_joint_log_proba(job.typed), job.typed[opened.target]
-    codes = pd.Index(model.classes_, dtype=object).get_indexer(classes.astype(object))
-    return np.where(codes < 0, logsumexp(joint, axis=1), joint[np.arange(len(joint)), codes])
-
-
-def _spelled(job: Job, names: pd.Series, values: pd.Series) -> list[str]:
-    pairs = zip(names, values)
-    return [
-        "" if pd.isna(value) else spell(job.opened.spelled(name, value)) for name, value in pairs
-    ]
-
-
-def _explanation(job: Job) -> list[tuple[str, Any]]:
-    joint, table = job.opened.joint, as_table(job.typed)
-    odd, surprises = (find(joint, table, "ignore") for find in (unusual.outliers, unusual.explain))
-    names = ["" if name is None else spell(name) for name in odd["column"]]
-    values, expected = (_spelled(job, odd["column"], odd[part]) for part in ("value", "expected"))
-    for row in np.argsort(-odd["score"].to_numpy(), kind="stable")[:_NAMED_ROWS]:
-        if odd["score"].iloc[row] > _WORTH_NAMING:
-            note(
-                f"Unusual: {odd.index.name} {odd.index[row]} has {names[row]} = {values[row]}, "
-                f"where the rest of it suggests {expected[row] or 'a gap'}."
-            )
-    added = {"outlier_score": odd["score"], "odd_column": names, "odd_value": values}
-    by_column = [(f"surprise_{spell(name)}", nats) for name, nats in surprises.items()]
-    return [*added.items(), ("expected_value", expected), *by_column]
-
-
-@click.command()
-@on_rows
-@click.option(
-    "--explain",
-    is_flag=True,
-    help="Add an outlier score that allows for gaps and unseen labels, each row's oddest cell, and "
-    "each cell's surprise.",
-)
-@reads_tables
-@threads(None)
-def score(explain: bool, **files: Any) -> None:
-    """Write DATA with each row's log-probability, in nats. Unusual rows score lowest.
-
-    Missing cells are summed out, which raises a row's score. A label that the model has not seen
-    scores below its rarest one. The columns missing_cells and unseen_labels mark such rows.
-    """
-    job = Job.start(**files)
-    scores, marks = _log_probabilities(job), np.full(len(job.typed), "", object)
-    for name in job.unseen.columns[job.unseen.any()]:
-        rows = job.unseen[name].to_numpy()
-        marks[rows] += [f"; {spell(name)}={spell(label)}" for label in job.typed[name][rows]]
-    job.write_with(
-        [
-            ("log_probability", scores),
-            ("missing_cells", job.typed[list(job.names.values())].isna().sum(axis=1)),
-            ("unseen_labels", [mark.removeprefix("; ") for mark in marks]),
-            *(_explanation(job) if explain else ()),
-        ]
-    )
-    note(f"The mean log-probability of {counted(len(scores), 'row')} is {scores.mean():.4f}.")
 
 
 def _spelled_like(column: pd.Series, values: Array, notation: Notation | None) -> Array:

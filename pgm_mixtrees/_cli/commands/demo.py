@@ -7,11 +7,11 @@ from typing import Any
 import click
 import pandas as pd
 
-from .. import ChowLiuTree, TreeMixture
-from .._views.drawing import SUFFIXES
-from .files import PATH, check_output
-from .pictures import check_suffix, save_picture
-from .terminal import note, say, say_table
+from ... import ChowLiuTree, TreeMixture
+from ..._views.drawing import SUFFIXES
+from ..files import PATH, check_output
+from ..pictures import check_suffix, save_picture
+from ..terminal import note, say, say_table
 
 SHAPE, N_TREES = (8, 8), 12
 

@@ -7,23 +7,23 @@ from typing import Any
 
 import click
 
-from .._data.inputs import is_dask
-from .._io.tables.cells import Typed
-from .._io.tables.first_file import FirstFile
-from .._io.tables.profiles import worth_profiling
-from .._io.tables.reading import TABLES
-from .._limits import MAX_STATES
-from .._wording import counted
-from .files import PATH, check_output, find_tables, is_model
-from .findings import check_of, say_check, say_held_out_score, say_links
-from .groups import say_groups
-from .models import CLASSIFIERS, DENSITIES, REGRESSOR, takes
-from .opened import Opened
-from .reading import Reading, reads_tables
-from .request import Request
-from .summary import describe, say_columns_read, say_weights
-from .terminal import note, say
-from .training import Roles, TrainingTable, learns
+from ..._data.inputs import is_dask
+from ..._io.tables.cells import Typed
+from ..._io.tables.first_file import FirstFile
+from ..._io.tables.profiles import worth_profiling
+from ..._io.tables.reading import TABLES
+from ..._limits import MAX_STATES
+from ..._wording import counted
+from ..files import PATH, check_output, find_tables, is_model
+from ..findings import check_of, say_check, say_held_out_score, say_links
+from ..groups import say_groups
+from ..models import CLASSIFIERS, DENSITIES, REGRESSOR, takes
+from ..opened import Opened
+from ..request import Request
+from ..summary import describe, say_columns_read, say_weights
+from ..table_flags import Reading, reads_tables
+from ..terminal import note, say
+from ..training import Roles, TrainingTable, learns
 
 CONNECT_SECONDS = 10
 # Cells up to which a search gets a folder in memory. It makes thousands of passes, and Dask takes
@@ -40,7 +40,7 @@ def _streamed(
         import dask
         from distributed import Client
 
-        from .._io.tables.folders import open_folder
+        from ..._io.tables.folders import open_folder
     except ImportError:
         raise click.ClickException(
             'Folders, patterns and --scheduler need Dask: pip install "pgm_mixtrees[dask]".'
@@ -128,7 +128,7 @@ def _say_fitted(opened: Opened, table: TrainingTable, request: Request, source: 
 
 
 def _save(model: Any, first_file: FirstFile, path: Path) -> None:
-    from .._estimators.loading import save_with_reading  # not for --help
+    from ..._estimators.loading import save_with_reading  # not for --help
 
     save_with_reading(model, first_file.state(), path)
 

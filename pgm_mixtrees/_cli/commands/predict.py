@@ -7,16 +7,16 @@ import click
 import numpy as np
 import pandas as pd
 
-from .._data.inputs import as_table
-from .._data.scales import Scale
-from .._data.units import Unit
-from .._fitted.predicting import column_posteriors, quantile_positions
-from .._io.tables.spelling import spell
-from .._threads import threads
-from .._wording import counted
-from .job import Job, on_rows
-from .reading import reads_tables
-from .terminal import note
+from ..._data.inputs import as_table
+from ..._data.scales import Scale
+from ..._data.units import Unit
+from ..._fitted.predicting import column_posteriors, quantile_positions
+from ..._io.tables.spelling import spell
+from ..._threads import threads
+from ..._wording import counted
+from ..job import Job, on_rows
+from ..table_flags import reads_tables
+from ..terminal import note
 
 Columns = list[tuple[str, Any]]  # new ones, by name
 

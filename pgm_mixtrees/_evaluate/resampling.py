@@ -23,7 +23,6 @@ from .._fitted.record import Fitted, record_of
 from .._gaussian.model import Gaussians
 from .._model.structure import Structure
 from .._wording import Advice, InputError, listed, warn
-from .base import Estimator
 
 LIGHTEST = 1e-200  # so that no row, and with it perhaps a class, drops out of a resample
 OTHER_SIZE = 0.01  # by which the weight of the rows may differ from that in fitting, unremarked
@@ -77,7 +76,7 @@ class Sample:
     @classmethod
     def read(cls, model: object, X: Any, y: Any, sample_weight: Any) -> Sample:
         fitted = record_of(model)
-        if fitted is None or not isinstance(model, Estimator):
+        if fitted is None:
             raise TypeError(
                 f"Cannot resample a {type(model).__name__}. Pass a fitted structure, density or "
                 "classifier of pgm_mixtrees."

@@ -15,6 +15,7 @@ from .._fitted.checking import Check, can_check, check_fit
 from .._fitted.distribution import blocks_of
 from .._fitted.record import Fitted, Form
 from .._fitted.unusual import Batch, by_batch
+from .._fitting.progress import progress_bar
 from .._learn.classify.mixtures import class_last
 from .._model.forests import starts_of
 from .._model.inference import MISSING, modes
@@ -22,9 +23,7 @@ from .._model.marginals import without_edges
 from .._model.mixture import Mixture
 from .._model.structure import Structure
 from .._views.report.subject import INTERVAL, HeldOutCells, HeldOutClasses, HeldOutNumbers, Study
-from .base import Estimator
 from .bootstrap import most_resamples, resample
-from .progress import progress_bar
 from .resampling import Sample
 
 N_FOLDS = 5
@@ -64,7 +63,7 @@ def _own_columns(table: Table, fitted: Fitted) -> Table:
     return FrameTable(table.data.iloc[:, [name in used for name in table.names]])
 
 
-def _afresh(model: Estimator, seed: int) -> Any:
+def _afresh(model: Any, seed: int) -> Any:
     """With the same settings, but nothing that has seen the rows."""
     fresh, arguments = clone(model), model.get_params(deep=False)
     changes = {

@@ -1,4 +1,4 @@
-"""`mixtrees query` and `mixtrees sample`."""
+"""`mixtrees query`."""
 
 import itertools
 from collections.abc import Hashable, Sequence
@@ -9,35 +9,28 @@ import click
 import numpy as np
 import pandas as pd
 
-from .._arguments import seed_of
-from .._data.inputs import as_table
-from .._data.scales import Scale
-from .._data.units import DAY
-from .._fitted.plain_counts import CountedRows, Counts
-from .._fitted.probability import probability
-from .._fitted.summaries import is_ordered
-from .._gaussian.model import Gaussians
-from .._io.tables.amounts import Amounts
-from .._io.tables.distinct import Distinct
-from .._io.tables.spelling import is_number, spell
-from .._wording import listed
-from .certainty import Data, takes_data
-from .files import (
+from ..._data.inputs import as_table
+from ..._data.scales import Scale
+from ..._data.units import DAY
+from ..._fitted.plain_counts import CountedRows, Counts
+from ..._fitted.probability import probability
+from ..._fitted.summaries import is_ordered
+from ..._gaussian.model import Gaussians
+from ..._io.tables.spelling import is_number, spell
+from ..._wording import listed
+from ..certainty import Data, takes_data
+from ..files import (
     check_table_output,
     free_name,
-    is_tabbed,
     model_argument,
-    seed_option,
-    stores_dates,
     table_output,
     write_rows,
 )
-from .given import Evidence, evidence_of, given_option
-from .opened import Opened
-from .support import bins_read, rows_like, warn_of_values_outside
-from .terminal import note, say, say_table
+from ..given import Evidence, evidence_of, given_option
+from ..opened import Opened
+from ..support import bins_read, rows_like, warn_of_values_outside
+from ..terminal import note, say, say_table
 
-MAX_SAMPLED_CELLS = 10**8
 _ROUNDS_TO_ZERO = 5e-5
 _QUANTILES = (0.05, 0.5, 0.95)
 _LEVEL = 0.95
@@ -292,41 +285,3 @@ def _shown(probability: float) -> str:
     if np.isnan(probability):  # a share of no rows
         return ""
     return f"{probability:.1e}" if 0 < probability < _ROUNDS_TO_ZERO else f"{probability:.4f}"
-
-
-@click.command()
-@model_argument
-@click.option(
-    "-n", "--rows", type=click.IntRange(1), metavar="N", default=10, help="How many; by default 10."
-)
-@given_option
-@seed_option(None, "Makes the rows repeatable.")
-@table_output
-def sample(
-    model_path: Path,
-    rows: int,
-    given: tuple[str, ...],
-    seed: int | None,
-    output: Path | None,
-    raw: bool,
-) -> None:
-    """Draw rows from MODEL, as CSV."""
-    opened = Opened.of(model_path)
-    check_table_output(output, model_path)
-    most = MAX_SAMPLED_CELLS // len(opened.joint.schema.inputs)
-    if rows > most:
-        raise ValueError(f"--rows is limited to {most:,} for this model. Draw several files.")
-    evidence = evidence_of(opened, given)
-    drawn = opened.joint.sample(rows, evidence, np.random.default_rng(seed_of(seed)))
-    warn_of_values_outside(opened, evidence)
-    for remark in bins_read(opened, evidence):
-        note(remark)
-    notations = {name: n for name, n in opened.first_file.notations.items() if name in drawn}
-    for name, notation in notations.items():
-        if isinstance(notation, Amounts) or not stores_dates(output):
-            drawn[name] = Distinct.of_series(drawn[name]).mapped(notation.write)
-    # One table has one decimal mark.
-    has_commas = any(isinstance(n, Amounts) and n.decimal == "," for n in notations.values())
-    if is_tabbed(output):  # where 1.234 would be read by the mark of the model's file
-        has_commas |= opened.first_file.decimal == ","
-    write_rows(drawn, output, raw, "," if has_commas else ".")

@@ -15,9 +15,11 @@ import pandas as pd
 
 from .._arguments import checked, seed_of
 from .._data.inputs import as_table
+from .._docstrings import documented
 from .._fitted.distribution import Distribution, Given
 from .._fitted.probability import probability
 from .._fitted.record import Fitted
+from .._fitting.progress import progress_bar
 from .._gaussian.model import Gaussians
 from .._learn.em.runs import Monitor
 from .._limits import MAX_WORKING_CELLS
@@ -26,8 +28,6 @@ from .._model.mixture import Mixture
 from .._model.structure import Structure
 from .._threads import threads
 from .._wording import InputError, Option
-from .docstrings import documented
-from .progress import progress_bar
 from .resampling import Sample
 
 Edge = tuple[int, int, int]  # a network, a parent and a child

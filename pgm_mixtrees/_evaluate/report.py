@@ -8,11 +8,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from .._arguments import checked, seed_of
+from .._docstrings import documented
 from .._fitted.record import record_of
 from .._io.atomic import replacing
 from .._threads import threads
 from .._wording import InputError, Option
-from .docstrings import documented
 from .resampling import Sample
 
 if TYPE_CHECKING:  # the views bring in matplotlib, so they are imported on use

@@ -1,0 +1,1 @@
+"""What surrounds every fit: reading the table, progress and warnings, and checkpoints."""
