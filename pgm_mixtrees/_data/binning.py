@@ -7,7 +7,8 @@ import math
 import numpy as np
 from scipy.special import ndtr, ndtri, xlogy
 
-FEWEST_FINE_STATES, MOST_FINE_STATES = 32, 64  # between them, they grow as the root of the rows
+# A table has the square of these in cells, so only one of many rows or few columns gets the most.
+FEWEST_FINE_STATES, MOST_FINE_STATES = 32, 64
 TAIL_STRETCH = 1.7  # near √3, with which the states of a normal lose least in the square
 POINT_SHARE, POINT_ROWS = 0.03, 5  # from which a value is a point mass, with a state of its own
 
@@ -36,10 +37,11 @@ def stretched_levels(n_parts: int) -> np.ndarray:
     return ndtr(TAIL_STRETCH * ndtri(np.arange(1, n_parts) / max(n_parts, 1)))
 
 
-def by_normal_scores(weights: np.ndarray) -> list[int]:
+def by_normal_scores(weights: np.ndarray, n_columns: int) -> list[int]:
     """Fine states, which hold fewer rows toward the tails. A common value has one to itself."""
     total = weights.sum()
-    n_states = int(np.clip(0.6 * math.sqrt(total), FEWEST_FINE_STATES, MOST_FINE_STATES))
+    wanted = max(0.6 * math.sqrt(total), 2 * MOST_FINE_STATES / math.sqrt(n_columns))
+    n_states = int(np.clip(wanted, FEWEST_FINE_STATES, MOST_FINE_STATES))
     if len(weights) <= n_states:
         return list(range(1, len(weights)))
     is_point = weights >= max(POINT_SHARE * total, POINT_ROWS * weights.min())

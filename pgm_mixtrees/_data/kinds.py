@@ -31,6 +31,7 @@ class Treatment(NamedTuple):
     must_bin: bool = False  # even if it is a short scale
     smooth: bool = False
     supervised: bool = False  # whether the tally has classes
+    n_columns: int = 1  # in the table
 
 
 def is_short(tally: Tally) -> bool:

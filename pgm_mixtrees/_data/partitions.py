@@ -236,7 +236,7 @@ def _rows(partitions: Partitions, pipeline: _Pipeline, summary: _Summary) -> Row
     size = sum(summary.sizes), float(summary.total), summary.least_weight
     schema = pipeline.schema
     columns = schema.arities, summary.incomplete, schema.smooth
-    return Rows(parts, *columns, *size, unordered=schema.unordered)
+    return Rows(parts, *columns, *size, unordered=schema.unordered, values=schema.values)
 
 
 def encode_partitions(schema: Schema, X: Any, sample_weight: Any, unknown: str) -> Rows:

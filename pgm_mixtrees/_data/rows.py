@@ -121,6 +121,8 @@ class Rows:
     sparse: bool = False  # whether the blocks are `SparseBlock`s
     # For some smooth columns, whether each state is a code such as -999, outside their order.
     unordered: Mapping[int, np.ndarray] = field(default_factory=dict)
+    # For the smooth columns of numbers or times, the mean of each state that has a value.
+    values: Mapping[int, np.ndarray] = field(default_factory=dict)
     dispersion: float = 1.0  # the variance of a count over its mean, which is 2 in a resample
 
     @property

@@ -102,6 +102,11 @@ class Schema:
         }
 
     @cached_property
+    def values(self) -> dict[int, np.ndarray]:
+        """For each smooth column of numbers or times, the mean of each state that has a value."""
+        return {j: c.measure.means for j, c in enumerate(self.columns) if c.smooth and c.measure}
+
+    @cached_property
     def readable(self) -> Schema:
         """With bins in place of fine states."""
         return replace(self, columns=[column.readable for column in self.columns])

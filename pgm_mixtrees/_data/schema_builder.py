@@ -49,7 +49,8 @@ class SchemaBuilder:
         bins = self.n_bins.get(name) if isinstance(self.n_bins, Mapping) else self.n_bins
         must_bin = (by_column and bins is not None) or name in self.measured
         smooth = self.numbers == "smooth"
-        return Treatment(name in self.categorical, bins, must_bin, smooth, self.supervised)
+        as_labels = name in self.categorical
+        return Treatment(as_labels, bins, must_bin, smooth, self.supervised, len(self.names))
 
     def _has_gap_state(self, name: Hashable, tally: Tally) -> bool:
         if isinstance(self.missing_as_state, Collection):

@@ -179,7 +179,7 @@ def rows_of(schema: Schema, blocks: list[Block], incomplete: np.ndarray) -> Rows
     least = min(least_weight(block.weights) for block in blocks)
     parts, is_sparse = MemoryParts.of(blocks), isinstance(blocks[0], SparseBlock)
     columns = schema.arities, incomplete, schema.smooth
-    return Rows(parts, *columns, n_rows, total, least, is_sparse, schema.unordered)
+    return Rows(parts, *columns, n_rows, total, least, is_sparse, schema.unordered, schema.values)
 
 
 def read_training(data: Labelled, builder: SchemaBuilder, dense: bool) -> Training:

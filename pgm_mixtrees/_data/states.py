@@ -44,7 +44,7 @@ def _bin_cuts(name: Hashable, line: Line, treatment: Treatment) -> list[float]:
 
 
 def _fine_cuts(line: Line, bin_cuts: list[float], treatment: Treatment) -> list[float]:
-    starts = set(binning.by_normal_scores(line.weights))
+    starts = set(binning.by_normal_scores(line.weights, treatment.n_columns))
     if treatment.supervised:  # no state should straddle a change of class
         starts.update(binning.by_class(line.counts))
     starts -= set(np.searchsorted(line.positions, bin_cuts, "right").tolist())  # a bin ends there

@@ -134,6 +134,16 @@ def test_a_column_that_is_mostly_zero_is_filled_by_its_cause():
     assert filled[hidden & X.pool].mean() == pytest.approx(X.area[hidden & X.pool].mean(), rel=0.15)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tight_line_is_followed_from_few_rows(seed):
+    rng, x = np.random.default_rng(seed), np.arange(1.0, 101)
+    X = pd.DataFrame({"x": x, "y": 2 * x + rng.normal(size=100)})
+    hidden = rng.permutation(100) % 4
+    holed = X.mask(np.column_stack([hidden == 0, hidden == 1]))
+    errors = (TreeImputer(random_state=0).fit_transform(holed) - X)[holed.isna()]
+    assert np.sqrt((errors**2).mean()).max() < 3
+
+
 def test_a_marginal_is_right_where_another_column_decides_the_gaps():
     rng = np.random.default_rng(0)
     y = rng.normal(size=4000)

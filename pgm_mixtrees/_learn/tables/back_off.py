@@ -33,6 +33,9 @@ WHOLE_VOTES = 30.0
 # Leaving a row out costs all edges between binary columns about the same. So those are ranked by
 # their information, which sparse rows allow too, with so many rows that follow the whole data.
 BINARY_PRIOR = 3.0
+# Ranks bend a straight line where there are few rows. So a column keeps its own scale if that
+# correlates with its normal scores as well as this, as an even spread does and a long tail not.
+NEARLY_NORMAL = 0.95
 LEAST_GAIN = 1e-9  # nats, so that an edge that gains nothing is left out
 
 
@@ -66,6 +69,7 @@ class BackOffTables:
     def of(cls, rows: Rows) -> BackOffTables:
         counter: Any = SparseCounter() if rows.sparse else Indicators.of(rows)
         states, together = OrderedStates.of(rows), WeightedRows.together(rows).parts
+        states = states.as_measured(states.normality > NEARLY_NORMAL)
         groups = pairs = together.sum(counter.count)
         if (states.n_groups < states.arities).any():
             counter = GroupCounter(states, Indicators.of(states.grouped_rows(rows)))

@@ -48,6 +48,18 @@ def _beside_unordered(
     return scores, np.cumsum(is_unordered | (np.diff(groups, prepend=-2) != 0)) - 1
 
 
+def _standardised(means: np.ndarray, shares: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The states' `means`, with mean 0 and variance 1; or the `scores`, if they do not vary."""
+    if not np.isfinite(means).all():
+        return scores
+    values = np.zeros(len(shares))
+    values[: len(means)] = means / max(np.abs(means).max(), 1e-300)
+    weights = shares * (np.arange(len(shares)) < len(means))
+    values = (values - np.average(values, weights=weights)) * (weights > 0)
+    deviation = np.sqrt(shares @ values**2)
+    return values / deviation if deviation > 0 else scores
+
+
 class LabelCells(NamedTuple):
     """The tables that have no smooth column. They are the same in the forests over groups."""
 
@@ -71,6 +83,7 @@ class OrderedStates:
     shares: np.ndarray  # of each state in the whole data
     scores: np.ndarray  # of each state; 0 for a label
     groups: np.ndarray  # of each state, within its column
+    values: np.ndarray  # of each state as measured, standardised; or else its score
 
     @classmethod
     def of(cls, rows: Rows) -> OrderedStates:
@@ -80,7 +93,21 @@ class OrderedStates:
         groups = [_groups(one) if smooth else np.arange(len(one)) for one, smooth in columns]
         for j, is_unordered in rows.unordered.items():
             scores[j], groups[j] = _beside_unordered(shares[j], is_unordered)
-        return cls(rows.arities, rows.smooth, *map(np.concatenate, (shares, scores, groups)))
+        values = list(scores)
+        for j in rows.values.keys() - rows.unordered.keys():
+            values[j] = _standardised(rows.values[j], shares[j], scores[j])
+        by_state = map(np.concatenate, (shares, scores, groups, values))
+        return cls(rows.arities, rows.smooth, *by_state)
+
+    def as_measured(self, columns: np.ndarray) -> OrderedStates:
+        """With the values of some `columns`, a mask, as their scores."""
+        is_measured = np.repeat(columns, self.arities)
+        return replace(self, scores=np.where(is_measured, self.values, self.scores))
+
+    @property
+    def normality(self) -> np.ndarray:
+        """(d,): the correlation of each column's values with their scores."""
+        return np.add.reduceat(self.shares * self.values * self.scores, self.starts[:-1])
 
     def with_labels(self, arities: np.ndarray) -> OrderedStates:
         """With more columns, whose labels are equally common."""
@@ -90,6 +117,7 @@ class OrderedStates:
             np.append(self.shares, np.repeat(1 / arities, arities)),
             np.append(self.scores, np.zeros(arities.sum())),
             np.concatenate([self.groups, *map(np.arange, arities)]),
+            np.append(self.values, np.zeros(arities.sum())),
         )
 
     @cached_property
@@ -119,7 +147,9 @@ class OrderedStates:
 
     def grouped_rows(self, rows: Rows) -> Rows:
         parts, labels = rows.parts.map(self.grouped_block), np.zeros_like(rows.smooth)
-        return replace(rows, parts=parts, arities=self.n_groups, smooth=labels, unordered={})
+        return replace(
+            rows, parts=parts, arities=self.n_groups, smooth=labels, unordered={}, values={}
+        )
 
     def label_cells(self, forests: Forests) -> LabelCells:
         grouped = Forests(self.n_groups, forests.parents)
