@@ -8,7 +8,7 @@ import pandas as pd
 from .._io.tables.cells import Findings
 from .._io.tables.column_types import na_option
 from .._io.tables.contents import FEW
-from .._io.tables.dates import Dates
+from .._io.tables.dates import DateFormat
 from .._io.tables.profiles import Profile, Profiles
 from .._io.tables.spelling import spell
 from .._wording import counted, warn
@@ -79,7 +79,7 @@ def point_out_codes(profiles: Profiles, findings: Findings) -> None:
     for name, profile in profiles.items():
         notation = findings.types[name].notation
         for code in profile.suspected_codes():
-            text = notation.write(code) if isinstance(notation, Dates) else spell(code)
+            text = notation.write(code) if isinstance(notation, DateFormat) else spell(code)
             cells = counted(profile.ends[code], "cell")
             places.setdefault(text, []).append(f"{cells} of {name!r}")
     if not places:

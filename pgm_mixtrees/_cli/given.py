@@ -17,7 +17,7 @@ from .._fitted.probability import overlap
 from .._io.tables.amounts import Amounts
 from .._io.tables.cells import type_value
 from .._io.tables.column_types import Known
-from .._io.tables.dates import Dates
+from .._io.tables.dates import DateFormat
 from .._io.tables.spelling import is_number, number, spell, tidy
 from .._wording import listed, warn
 from .opened import Opened
@@ -163,7 +163,7 @@ class _Variable:
 
     def _refusal(self, text: str) -> ValueError:
         notation, scale = self.opened.notations.get(self.name), self.column.scale
-        if isinstance(notation, Dates):
+        if isinstance(notation, DateFormat):
             wanted = f"a date such as {notation.write(_EXAMPLE_DATE)!r}"
         elif isinstance(notation, Amounts):
             wanted = f"an amount such as {notation.write(_EXAMPLE_NUMBER)!r}"

@@ -24,7 +24,7 @@ from .._io.archive import Saved, read_archive
 from .._io.model_format import record_from
 from .._io.tables.column_types import Known
 from .._io.tables.conventions import Notation
-from .._io.tables.dates import Dates
+from .._io.tables.dates import DateFormat
 from .._io.tables.first_file import FirstFile
 from .._io.tables.reading import TABLES
 from .._io.tables.spelling import spell, tidy
@@ -68,12 +68,12 @@ def _held(column: Column) -> Known:
     return {"number": float, "date": pd.Timestamp}.get(noun, str)
 
 
-def _iso_notation(scale: Scale) -> Dates | Times:
+def _iso_notation(scale: Scale) -> DateFormat | Times:
     if scale.unit.noun != "date":
         return Times(is_duration=scale.unit.noun == "duration")
     if getattr(scale.unit.example, "tzinfo", None):
-        return Dates("%Y-%m-%d %H:%M:%S%z", zone="+00:00")
-    return Dates("%Y-%m-%d") if scale.step >= DAY else Dates()
+        return DateFormat("%Y-%m-%d %H:%M:%S%z", zone="+00:00")
+    return DateFormat("%Y-%m-%d") if scale.step >= DAY else DateFormat()
 
 
 @dataclass

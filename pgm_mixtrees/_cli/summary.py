@@ -8,7 +8,7 @@ from .._data.units import Unit
 from .._fitted.record import Form
 from .._gaussian.model import Gaussians
 from .._io.tables.conventions import Notation
-from .._io.tables.dates import Dates
+from .._io.tables.dates import DateFormat
 from .._io.tables.profiles import Profile
 from .._io.tables.spelling import spell
 from .._io.tables.times import Times
@@ -80,7 +80,7 @@ def _noun(column: Column, notation: Notation | None) -> str:
         return _PLURALS.get(column.what, "numbers")
     if isinstance(notation, Times):
         return "durations" if notation.is_duration else "times of day"
-    if isinstance(notation, Dates):
+    if isinstance(notation, DateFormat):
         return {None: "dates", True: "day-first dates", False: "month-first dates"}[
             notation.day_first
         ]

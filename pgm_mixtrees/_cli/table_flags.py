@@ -14,7 +14,7 @@ import click
 from .._io.tables.cells import Findings, RawTable
 from .._io.tables.conventions import NA_MARKERS, Conventions
 from .._io.tables.first_file import FirstFile
-from .._io.tables.header import Layout
+from .._io.tables.header import TableLayout
 from .._io.tables.reading import read_cells
 from .._wording import counted, warn
 from .files import Command, is_model, options
@@ -50,9 +50,11 @@ class Reading:
         )
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> TableLayout:
         header_rows = 1 if self.header_rows is None else self.header_rows
-        return Layout(self.sep, self.encoding, self.sheet, self.skip, header_rows, self.footer_rows)
+        return TableLayout(
+            self.sep, self.encoding, self.sheet, self.skip, header_rows, self.footer_rows
+        )
 
     def remembered(self, findings: Findings) -> FirstFile:
         """What a model keeps of the file that it is fitted on."""

@@ -13,7 +13,7 @@ from .._data.units import Unit, unit_of
 from .._model import inference
 from .._model.cell_given_rest import given_rest
 from .._model.forests import starts_of
-from .._model.inference import MISSING, Batch, ImpossibleError
+from .._model.inference import MISSING, ImpossibleError, WeightedRows
 from .._model.mixture import Mixture, log
 
 # A few whole numbers may be codes, and the one between two likely codes need not be likely itself.
@@ -60,7 +60,7 @@ def _estimate(column: Column, probabilities: np.ndarray) -> np.ndarray:
     return _nearest_the_mean(column, probabilities)
 
 
-def _estimates(schema: Schema, mixture: Mixture, batch: Batch) -> np.ndarray:
+def _estimates(schema: Schema, mixture: Mixture, batch: WeightedRows) -> np.ndarray:
     """(n, d): the mode of a label or a code, and the mean of a number."""
     probabilities, starts = inference.cell_posteriors(mixture, batch), starts_of(schema.arities)
     found = inference.modes(schema.arities, probabilities).astype(np.float64)
@@ -73,7 +73,9 @@ def _estimates(schema: Schema, mixture: Mixture, batch: Batch) -> np.ndarray:
     return found
 
 
-def _draws(schema: Schema, mixture: Mixture, batch: Batch, rng: np.random.Generator) -> np.ndarray:
+def _draws(
+    schema: Schema, mixture: Mixture, batch: WeightedRows, rng: np.random.Generator
+) -> np.ndarray:
     """(n, d): joint draws. A cell that gets "(other)" is drawn again, among the labels."""
     found, starts = inference.draw_missing(mixture, batch, rng), starts_of(schema.arities)
     for j, column in enumerate(schema.columns):

@@ -18,7 +18,7 @@ def column_posteriors(joint: Distribution, table: Table, j: int) -> np.ndarray:
     mixture = joint.mixture
     states = slice(*starts_of(mixture.arities)[j : j + 2])
 
-    def of_batch(batch: inference.Batch) -> np.ndarray:
+    def of_batch(batch: inference.WeightedRows) -> np.ndarray:
         found = inference.cell_posteriors(mixture, batch)[:, states]
         return np.where(batch.possible[:, None], found, np.nan)
 

@@ -14,7 +14,7 @@ FAR = 1e4  # below minus this, log-densities are too large to subtract to 12 dec
 BATCH_CELLS = 2**21  # in the small systems that are solved at once: 16 MB
 
 
-class Gaps(NamedTuple):
+class MissingPatterns(NamedTuple):
     """Rows that lack equally many cells, so that their small systems are solved in one batch."""
 
     rows: np.ndarray  # (n,)
@@ -22,7 +22,7 @@ class Gaps(NamedTuple):
     pattern_of: np.ndarray  # (n,)
 
 
-def find_gaps(values: np.ndarray) -> list[Gaps]:
+def find_gaps(values: np.ndarray) -> list[MissingPatterns]:
     missing, found = np.isnan(values), []
     sizes = missing.sum(axis=1)
     for k in np.unique(sizes[sizes > 0]).tolist():
@@ -30,11 +30,11 @@ def find_gaps(values: np.ndarray) -> list[Gaps]:
         for span in spans(len(rows), BATCH_CELLS // k**2):
             columns = np.nonzero(missing[rows[span]])[1].reshape(-1, k)
             patterns, pattern_of = np.unique(columns, axis=0, return_inverse=True)
-            found.append(Gaps(rows[span], patterns, pattern_of.ravel()))
+            found.append(MissingPatterns(rows[span], patterns, pattern_of.ravel()))
     return found
 
 
-class Regression(NamedTuple):
+class LinearCPD(NamedTuple):
     """One feature given its parents."""
 
     parents: np.ndarray
@@ -59,7 +59,9 @@ class Normal:
         self.whitener = solve_triangular(lower, np.eye(len(mean)), lower=True)
         self.precision = self.whitener.T @ self.whitener
 
-    def _complete(self, scores: np.ndarray, gaps: list[Gaps]) -> Iterator[tuple[Gaps, np.ndarray]]:
+    def _complete(
+        self, scores: np.ndarray, gaps: list[MissingPatterns]
+    ) -> Iterator[tuple[MissingPatterns, np.ndarray]]:
         """Set each missing standard score to its expectation; yield each pattern's covariance."""
         for group in gaps:
             rows, columns = group.rows[:, None], group.patterns[group.pattern_of]
@@ -70,7 +72,9 @@ class Normal:
             scores[rows, columns] = -np.einsum("nij,nj->ni", covariances[group.pattern_of], slope)
             yield group, covariances
 
-    def _logs(self, scores: np.ndarray, completed: Iterable[tuple[Gaps, np.ndarray]]) -> np.ndarray:
+    def _logs(
+        self, scores: np.ndarray, completed: Iterable[tuple[MissingPatterns, np.ndarray]]
+    ) -> np.ndarray:
         """p(observed) = p(completed row) / p(completion | observed)."""
         units = np.log(self.scale * np.sqrt(2 * np.pi))
         logs = np.full(len(scores), np.log(self.whitener.diagonal()).sum() - units.sum())
@@ -80,18 +84,20 @@ class Normal:
         white = scores @ self.whitener.T
         return logs - 0.5 * np.einsum("ij,ij->i", white, white)
 
-    def log_density(self, values: np.ndarray, gaps: list[Gaps]) -> np.ndarray:
+    def log_density(self, values: np.ndarray, gaps: list[MissingPatterns]) -> np.ndarray:
         """Of the observed cells."""
         scores = (values - self.mean) / self.scale
         return self._logs(scores, self._complete(scores, gaps))
 
     def expected_moments(
-        self, values: np.ndarray, weights: np.ndarray, gaps: list[Gaps]
+        self, values: np.ndarray, weights: np.ndarray, gaps: list[MissingPatterns]
     ) -> tuple[np.ndarray, np.ndarray, float]:
         """The E step: the mean of the rows, their scatter about it, and their log-likelihood."""
         scores, scatter = (values - self.mean) / self.scale, np.zeros_like(self.precision)
 
-        def counted(group: Gaps, covariances: np.ndarray) -> tuple[Gaps, np.ndarray]:
+        def counted(
+            group: MissingPatterns, covariances: np.ndarray
+        ) -> tuple[MissingPatterns, np.ndarray]:
             masses = np.bincount(group.pattern_of, weights[group.rows])[:, None, None]
             cells = group.patterns[:, :, None] * len(scatter) + group.patterns[:, None, :]
             np.add.at(scatter.ravel(), cells.ravel(), (masses * covariances).ravel())
@@ -108,14 +114,14 @@ class Normal:
         volume = np.log(self.whitener.diagonal() / self.scale).sum()
         return volume - 0.5 * self.precision.diagonal() @ (variances / self.scale**2)
 
-    def gradients(self, values: np.ndarray, gaps: list[Gaps]) -> np.ndarray:
+    def gradients(self, values: np.ndarray, gaps: list[MissingPatterns]) -> np.ndarray:
         """The slope of −`log_density` in each observed cell, and 0 in the others."""
         scores = (values - self.mean) / self.scale
         for _ in self._complete(scores, gaps):
             pass
         return np.where(np.isnan(values), 0.0, scores @ self.precision / self.scale)
 
-    def cells_given_rest(self, values: np.ndarray, gaps: list[Gaps]) -> np.ndarray:
+    def cells_given_rest(self, values: np.ndarray, gaps: list[MissingPatterns]) -> np.ndarray:
         """(rows, d): the log-density of each observed cell given the others; 0 where missing."""
         scores = (values - self.mean) / self.scale
         precisions = np.tile(self.precision.diagonal(), (len(values), 1))
@@ -142,7 +148,7 @@ class Normal:
         np.fill_diagonal(information, 0.0)
         return information
 
-    def regressions(self, parents: np.ndarray | None) -> list[Regression]:
+    def regressions(self, parents: np.ndarray | None) -> list[LinearCPD]:
         """Each feature given its parent in a forest or, with None, given all earlier features."""
         found = []
         for v in range(len(self.mean)):
@@ -154,7 +160,7 @@ class Normal:
             slopes = slopes * self.scale[v] / self.scale[above]
             intercept = float(self.mean[v] - slopes @ self.mean[above])
             deviation = float(np.sqrt(left) * self.scale[v])
-            found.append(Regression(above, intercept, slopes, deviation, information))
+            found.append(LinearCPD(above, intercept, slopes, deviation, information))
         return found
 
 

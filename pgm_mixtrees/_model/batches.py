@@ -23,7 +23,7 @@ from .forests import Forests, starts_of
 from .mixture import Mixture
 
 
-class Layout(NamedTuple):
+class PaddedTables(NamedTuple):
     """The padded tables of some forests."""
 
     trees: list[Tree]
@@ -32,10 +32,10 @@ class Layout(NamedTuple):
     most_cells: int  # in the tables of one forest
 
 
-_layouts: WeakKeyDictionary[Forests, Layout] = WeakKeyDictionary()  # all blocks need the same
+_layouts: WeakKeyDictionary[Forests, PaddedTables] = WeakKeyDictionary()  # all blocks need the same
 
 
-def layout_of(forests: Forests) -> Layout:
+def layout_of(forests: Forests) -> PaddedTables:
     if forests not in _layouts:
         widths = padded(forests.arities)
         heights = np.append(widths, 1)[forests.parents]
@@ -43,7 +43,7 @@ def layout_of(forests: Forests) -> Layout:
             Tree(forests.arities, widths, parents, order, lines, starts_of(lines * widths))
             for parents, order, lines in zip(forests.parents, forests.order, heights)
         ]
-        _layouts[forests] = Layout(trees, heights, widths, int((heights @ widths).max()))
+        _layouts[forests] = PaddedTables(trees, heights, widths, int((heights @ widths).max()))
     return _layouts[forests]
 
 

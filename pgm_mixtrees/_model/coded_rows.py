@@ -23,7 +23,7 @@ def with_hidden(codes: np.ndarray, n_nodes: int) -> np.ndarray:
     return np.vstack([codes, np.full((n_nodes - len(codes), codes.shape[1]), -1, codes.dtype)])
 
 
-class Batch(NamedTuple):
+class GapBatch(NamedTuple):
     """Some of the rows that have a gap."""
 
     rows: np.ndarray
@@ -43,7 +43,7 @@ class CodedRows:
         return bool(self.codes.min(initial=0) >= 0)
 
     @cached_property
-    def batches(self) -> list[Batch]:
+    def batches(self) -> list[GapBatch]:
         widths, missing = padded(self.arities), self.codes < 0
         rows = np.flatnonzero(missing.any(axis=0))
         per_row = widths @ np.count_nonzero(missing, axis=1) / len(rows)
@@ -55,7 +55,7 @@ class CodedRows:
         """(d,): of each column in any one batch."""
         return np.diff([batch.gaps.starts for batch in self.batches]).max(axis=0)
 
-    def _batch(self, rows: np.ndarray, widths: np.ndarray) -> Batch:
+    def _batch(self, rows: np.ndarray, widths: np.ndarray) -> GapBatch:
         cells = self.codes.take(rows, axis=1).astype(np.int32, order="C")
         (d, n), where = cells.shape, np.flatnonzero(cells < 0)
         cells.ravel()[where] = ~np.arange(len(where))
@@ -64,7 +64,7 @@ class CodedRows:
         gap_rows = (where - np.repeat(n * np.arange(d), n_gaps)).astype(np.uint32)
         beliefs = starts_of(n_gaps * widths)
         gaps = Gaps(cells, starts, gap_rows, beliefs[:-1] - starts[:-1] * widths)
-        return Batch(rows, gaps)
+        return GapBatch(rows, gaps)
 
     def add_observed_scores(self, forests: Forests, logs: np.ndarray, scores: np.ndarray) -> None:
         """Add to `scores` (K, n) the `logs` of the tables of which a row holds both cells."""

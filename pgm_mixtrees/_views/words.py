@@ -86,7 +86,7 @@ def bins_in_words(column: Column) -> list[str]:
 
 
 @dataclass(frozen=True, eq=False)
-class Worded:
+class ShownVariable:
     """A variable as it is shown. Its states fall into `labels`, which stand in reading order."""
 
     name: str
@@ -95,7 +95,7 @@ class Worded:
     places: np.ndarray  # of each state among the labels
 
     @classmethod
-    def of(cls, name: object, column: Column) -> "Worded":
+    def of(cls, name: object, column: Column) -> "ShownVariable":
         labels = [text_of(state, MAX_LABEL) for state in column.readable.states]
         order = list(range(len(labels)))
         if column.cuts is not None and column.labels:

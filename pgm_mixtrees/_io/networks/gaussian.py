@@ -6,14 +6,14 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 from ..._fitted.record import Fitted
-from ..._gaussian.model import Regression
+from ..._gaussian.model import LinearCPD
 from .building import with_edges
 
 if TYPE_CHECKING:
     from pgmpy.models import LinearGaussianBayesianNetwork
 
 
-def _network(names: list[Hashable], regressions: list[Regression]) -> LinearGaussianBayesianNetwork:
+def _network(names: list[Hashable], regressions: list[LinearCPD]) -> LinearGaussianBayesianNetwork:
     from pgmpy.factors.continuous import LinearGaussianCPD
     from pgmpy.models import LinearGaussianBayesianNetwork
 

@@ -25,7 +25,7 @@ _AMOUNT = re.compile(
 POINT_CURRENCIES = {"$", "US$", "USD", "£", "GBP", "¥", "JPY", "₹", "INR"}
 
 
-class Parts(NamedTuple):
+class AmountParts(NamedTuple):
     """One cell, such as ``-US$`` ``1,037.50`` and nothing after."""
 
     before: str
@@ -35,7 +35,7 @@ class Parts(NamedTuple):
     is_negative: bool
 
 
-def parts_of_amount(value: Cell) -> Parts | None:
+def parts_of_amount(value: Cell) -> AmountParts | None:
     """The parts of an amount or of a bare number, or None if the cell is neither."""
     found = _AMOUNT.fullmatch(tidy(spell(value)))
     if not found or (found["first"] and found["last"]):
@@ -46,7 +46,7 @@ def parts_of_amount(value: Cell) -> Parts | None:
         return None
     if all(number(digits, mark) is None for mark in MARKS):
         return None
-    return Parts(before, digits, after, found["first"] or found["last"] or "", signs == 1)
+    return AmountParts(before, digits, after, found["first"] or found["last"] or "", signs == 1)
 
 
 def without_units(cells: list[Cell]) -> list[Cell]:
@@ -87,7 +87,7 @@ class AmountsSeen:
     """What the amounts in a column show. Those of its chunks add up."""
 
     units: dict[str, Example] = field(default_factory=dict)
-    shapes: dict[str, Parts] = field(default_factory=dict)  # of each pattern
+    shapes: dict[str, AmountParts] = field(default_factory=dict)  # of each pattern
 
     @classmethod
     def of(cls, texts: Texts) -> AmountsSeen:

@@ -10,7 +10,7 @@ from ..._wording import InputError, Option, warn
 from .amounts import POINT_CURRENCIES, Amounts
 from .contents import SHOWS_MARK, Contents, TableContents, Trait
 from .conventions import NA_MARKERS, Conventions, Notation
-from .dates import Dates, DatesSeen
+from .dates import DateFormat, DatesSeen
 from .labels import commonest_spellings, markers_as_labels, point_out_twins
 from .spelling import MARKS, MOST_STRAYS, Ambiguous, Example, is_number
 from .times import Times, TimesSeen
@@ -168,7 +168,7 @@ class _Typist:
         usual = self.conventions.notations.get(name)
         if usual is None:
             return None
-        if isinstance(usual, Dates):
+        if isinstance(usual, DateFormat):
             found = self._dates(name, contents, usual)
         elif isinstance(usual, Times):
             found = self._times(name, contents, usual)
@@ -178,7 +178,7 @@ class _Typist:
             return found
         return replace(found, kind="labels", labels=tuple(held))
 
-    def _dates(self, name: Hashable, contents: Contents, usual: Dates | None) -> ColumnType:
+    def _dates(self, name: Hashable, contents: Contents, usual: DateFormat | None) -> ColumnType:
         seen, day_first = contents.dates, self.conventions.day_first
         latest_year = self.conventions.latest_year
         self._refuse_strays(name, "dates", contents, seen)

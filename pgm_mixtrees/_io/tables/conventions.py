@@ -9,7 +9,7 @@ from numbers import Integral
 
 from ..._wording import InputError, Option
 from .amounts import Amounts
-from .dates import Dates
+from .dates import DateFormat
 from .spelling import CODE, MARKS, Cell, number, spell, tidy
 from .times import Times
 
@@ -17,7 +17,7 @@ NA_MARKERS = ("?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL")
 # What a spreadsheet shows where a formula failed. Like an empty cell, it is always a gap.
 _FORMULA_ERRORS = ("#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 
-Notation = Amounts | Dates | Times
+Notation = Amounts | DateFormat | Times
 
 
 @dataclass(frozen=True)

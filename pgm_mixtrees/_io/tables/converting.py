@@ -10,7 +10,7 @@ from ..._wording import warn
 from .amounts import Amounts
 from .column_types import ColumnType
 from .conventions import Conventions
-from .dates import Dates
+from .dates import DateFormat
 from .distinct import Array, Distinct, plain_numbers
 from .labels import are_one_label, folded
 from .spelling import Cell, is_number, number, spell, tidy
@@ -70,7 +70,7 @@ def _converted(column: Distinct, column_type: ColumnType, conventions: Conventio
     return pd.Categorical.from_codes(codes, merged, ordered=column.array.ordered)
 
 
-def _moments(column: Distinct, notation: Dates | Times, conventions: Conventions) -> Array:
+def _moments(column: Distinct, notation: DateFormat | Times, conventions: Conventions) -> Array:
     if isinstance(column.array, pd.arrays.DatetimeArray) and conventions.has_usual_markers:
         stored = column.array.as_unit("us")
         return stored.tz_convert("UTC") if stored.tz else stored

@@ -110,7 +110,7 @@ def _by_shape(patterns: dict[str, list[int]]) -> list[tuple[str, list[int]]]:
 
 
 @dataclass(frozen=True)
-class Dates:
+class DateFormat:
     """How a column spells its dates. `day_first` is None if none of them leaves that open."""
 
     format: str = "%Y-%m-%d %H:%M:%S"
@@ -225,7 +225,9 @@ class DatesSeen:
             )
         return next(iter(self.orders)) if given is None else given
 
-    def notation(self, name: Hashable, day_first: bool | None, latest_year: int | None) -> Dates:
+    def notation(
+        self, name: Hashable, day_first: bool | None, latest_year: int | None
+    ) -> DateFormat:
         day_first = self._order(name, day_first)
         zoned, local = self._example("%z"), self._example("%z", present=False)
         if zoned and local:
@@ -241,6 +243,10 @@ class DatesSeen:
             shape = shape.replace(f"%{letter}", f"%-{letter}")
         zone = re.findall(r"Z$|[-+]\d\d:?\d\d$", text)[0] if zoned else ""
         places = max(map(len, re.findall(r":\d\d\.(\d+)", text)), default=_MICROSECOND_PLACES)
-        return Dates(
-            _ordered(shape, day_first), day_first, zone, places, latest_year or Dates.latest_year
+        return DateFormat(
+            _ordered(shape, day_first),
+            day_first,
+            zone,
+            places,
+            latest_year or DateFormat.latest_year,
         )

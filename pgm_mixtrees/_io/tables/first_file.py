@@ -8,10 +8,10 @@ from typing import Any
 
 from .amounts import Amounts
 from .conventions import Notation
-from .dates import Dates
+from .dates import DateFormat
 from .times import Times
 
-_NOTATIONS = {"amounts": Amounts, "dates": Dates, "times": Times}
+_NOTATIONS = {"amounts": Amounts, "dates": DateFormat, "times": Times}
 
 
 @dataclass(frozen=True)

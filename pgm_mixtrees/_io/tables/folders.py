@@ -23,7 +23,7 @@ from .conventions import Conventions
 from .converting import convert
 from .distinct import columns_of
 from .formats import PARQUET, open_parquet, parquet_cells, text_lines, text_rows, text_table
-from .header import SAMPLE, Layout, table_of
+from .header import SAMPLE, TableLayout, table_of
 from .profiles import Profiles, joined, profiles_of
 from .reading import read_cells, text_columns
 from .statistical import STATISTICAL
@@ -44,7 +44,7 @@ class Piece:
     """A file, or a span of its bytes or row groups."""
 
     path: Path
-    layout: Layout
+    layout: TableLayout
     keys: Mapping[str, str] = field(default_factory=dict)  # from folders named like year=2024
     span: range | None = None
     above: int = 0  # lines above the span
@@ -61,7 +61,7 @@ class Piece:
             rows, sep = text_table(path, lines, layout.sep, layout.skip)
             return table_of(path, rows, sep, layout)
         rows = list(text_rows(path, lines, self.above, self.top.sep or ","))
-        return table_of(path, [self.top.header, *rows], self.top.sep, Layout(skip=0))
+        return table_of(path, [self.top.header, *rows], self.top.sep, TableLayout(skip=0))
 
     def read(self) -> RawTable:
         cells = self._cells()
@@ -167,7 +167,7 @@ class Folder(NamedTuple):
 @contextmanager
 def open_folder(
     files: Mapping[Path, Path],
-    layout: Layout,
+    layout: TableLayout,
     conventions: Conventions,
     *,
     text: Collection[str],

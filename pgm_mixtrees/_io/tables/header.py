@@ -28,7 +28,7 @@ _NO_HEADER = Option("header_rows", 0)
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     """Where the table lies in a file."""
 
     sep: str | None = None
@@ -59,7 +59,7 @@ def filled_at(cells: Sequence[Cell]) -> list[int]:
 
 
 def table_of(
-    path: Path, rows: list[Row], sep: str | None, layout: Layout, keep_empty: bool = False
+    path: Path, rows: list[Row], sep: str | None, layout: TableLayout, keep_empty: bool = False
 ) -> RawTable:
     """Make a frame of the rows under the header."""
     unit = "line" if sep else "row"
@@ -121,7 +121,7 @@ class _Top(NamedTuple):
     advice: Sequence[Part]  # for when the names do not fit the data
 
 
-def _top(path: Path, unit: str, rows: list[Row], layout: Layout) -> _Top:
+def _top(path: Path, unit: str, rows: list[Row], layout: TableLayout) -> _Top:
     widest = max(len(cells) for _, cells in rows[:SAMPLE])
     n_sampled = min(SAMPLE, max(_LEAST_SAMPLE, _SAMPLE_CELLS // widest))
     title = _title_rows(rows[:n_sampled]) if layout.skip is None else 0

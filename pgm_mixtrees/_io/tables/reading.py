@@ -13,14 +13,14 @@ from .cells import NoRowsError, RawTable
 from .column_types import Known
 from .conventions import NA_MARKERS, Conventions
 from .formats import PARQUET, parquet_cells, text_lines, text_table
-from .header import Layout, filled_at, table_of
+from .header import TableLayout, filled_at, table_of
 from .spelling import spell
 from .statistical import STATISTICAL, statistical_cells
 from .workbooks import WORKBOOK, sheet_rows
 
 # The files of a folder that are taken for tables.
 TABLES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", *PARQUET, *WORKBOOK, *STATISTICAL)
-_USUAL_LAYOUT = Layout()
+_USUAL_LAYOUT = TableLayout()
 _OTHER_FORMATS = {
     *(".numbers", ".zip", ".bz2", ".xz", ".json", ".jsonl"),
     *(".rds", ".rdata", ".feather", ".pkl", ".npy"),
@@ -101,7 +101,7 @@ def read_table(
         If the file is malformed or can be read in two ways. The message says where, and
         which option settles it.
     """
-    cells = read_cells(path, Layout(sep, encoding, sheet, skip, header_rows, footer_rows))
+    cells = read_cells(path, TableLayout(sep, encoding, sheet, skip, header_rows, footer_rows))
     for doubt in cells.doubts:
         warn(*doubt)
     markers = NA_MARKERS if na is None else _several(na)
@@ -123,7 +123,7 @@ def text_columns(columns: list[Hashable], names: str | Iterable[str]) -> dict[Ha
 
 
 def read_cells(
-    path: str | os.PathLike[str], layout: Layout = _USUAL_LAYOUT, *, keep_empty: bool = False
+    path: str | os.PathLike[str], layout: TableLayout = _USUAL_LAYOUT, *, keep_empty: bool = False
 ) -> RawTable:
     """Read a table without interpreting its cells, so that they can be written back.
 

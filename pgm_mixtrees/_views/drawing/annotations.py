@@ -10,7 +10,7 @@ import pandas as pd
 from ..._fitted.record import Fitted, Form
 from ..._model.mixture import Mixture
 from ..._wording import InputError, Option, counted
-from .diagram import NO_INFORMATION, Diagram, Tree
+from .diagram import NO_INFORMATION, Diagram, ShownTree
 from .labels import text_of
 
 
@@ -38,7 +38,7 @@ def with_certainty(diagram: Diagram, edges: pd.DataFrame) -> Diagram:
     own = edges[edges["in_model"]]
     shares = dict(zip(zip(own["component"], own["u"], own["v"]), own["share"]))
 
-    def certainty(tree: Tree) -> np.ndarray:
+    def certainty(tree: ShownTree) -> np.ndarray:
         found = np.ones(len(tree.parents))
         for v in tree.edges().values():
             edge = tree.number, diagram.names[tree.parents[v]], diagram.names[v]

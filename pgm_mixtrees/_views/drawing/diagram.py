@@ -25,7 +25,7 @@ SUMMARY_NOTE = "The summary of an ensemble of {:,} trees: its strongest links th
 
 
 @dataclass(frozen=True, eq=False)
-class Tree:
+class ShownTree:
     parents: np.ndarray  # (nodes,), -1 for a root
     information: np.ndarray  # of each node with its parent
     name: str = ""
@@ -50,7 +50,7 @@ class Tree:
 class Diagram:
     fitted: Fitted | None  # None for a graph without tables
     names: list[Hashable]
-    trees: list[Tree]
+    trees: list[ShownTree]
     has_class: bool = False  # whether the last node is the class
     unit: str | None = "nats"  # of the edges' information; None if that is not known
     notes: list[str] = field(default_factory=list)
@@ -73,11 +73,15 @@ class Diagram:
         return {edge: "one" if n == 1 else "several" for edge, n in differing.items()}
 
 
-def _under_class(parents: np.ndarray, information: np.ndarray, to_class: np.ndarray) -> Tree:
+def _under_class(parents: np.ndarray, information: np.ndarray, to_class: np.ndarray) -> ShownTree:
     """A forest of features with the class above them all. Naive Bayes is a plain star."""
     if (parents < 0).all():
-        return Tree(np.append(np.full(len(parents), len(parents)), -1), np.append(to_class, 0.0))
-    return Tree(np.append(parents, -1), np.append(information, 0.0), to_hub=np.append(to_class, 0))
+        return ShownTree(
+            np.append(np.full(len(parents), len(parents)), -1), np.append(to_class, 0.0)
+        )
+    return ShownTree(
+        np.append(parents, -1), np.append(information, 0.0), to_hub=np.append(to_class, 0)
+    )
 
 
 def largest(values: np.ndarray, count: int | None) -> np.ndarray:
@@ -98,16 +102,16 @@ def _heaviest(weights: np.ndarray, limit: int | None, noun: str) -> tuple[np.nda
 def _structure(fitted: Fitted, structure: Structure) -> Diagram:
     names, edges = fitted.schema.names, (structure.parents, structure.edge_information)
     if structure.class_information is None:
-        return Diagram(fitted, names, [Tree(*edges)])
+        return Diagram(fitted, names, [ShownTree(*edges)])
     tree = _under_class(*edges, structure.class_information)
     return Diagram(fitted, [*names, fitted.class_name], [tree], has_class=True)
 
 
-def _components(fitted: Fitted, chosen: np.ndarray, d: int, names: list[str]) -> list[Tree]:
+def _components(fitted: Fitted, chosen: np.ndarray, d: int, names: list[str]) -> list[ShownTree]:
     mixture = fitted.mixture.select(chosen)
     parents, information = mixture.forests.parents, edge_information(mixture)
     return [
-        Tree(parents[i, :d], information[i, :d], names[i], mixture.weights[i], (k,), number=k)
+        ShownTree(parents[i, :d], information[i, :d], names[i], mixture.weights[i], (k,), number=k)
         for i, k in enumerate(chosen.tolist())
     ]
 
@@ -169,9 +173,11 @@ def _gaussian(fitted: Fitted, model: Gaussians, limit: int | None) -> Diagram:
         information = fitted.normals[c].pair_information()[np.arange(len(parents)), parents]
         information *= parents >= 0
         if shared:
-            tree = Tree(parents, information, ALL_CLASSES, members=tuple(range(len(priors))))
+            tree = ShownTree(parents, information, ALL_CLASSES, members=tuple(range(len(priors))))
         else:
-            tree = Tree(parents, information, _class_title(fitted, c), priors[c], (c,), number=c)
+            tree = ShownTree(
+                parents, information, _class_title(fitted, c), priors[c], (c,), number=c
+            )
         trees.append(tree)
     return Diagram(fitted, fitted.schema.names, trees, notes=notes)
 
@@ -208,7 +214,7 @@ def _network(graph: nx.DiGraph) -> Diagram:
         if u not in hub:
             parents[positions[v]] = positions[u]
         (to_hub if u in hub else information)[positions[v]] = weight if known else 1.0
-    tree = _under_class(parents, information, to_hub) if hub else Tree(parents, information)
+    tree = _under_class(parents, information, to_hub) if hub else ShownTree(parents, information)
     return Diagram(None, names + hub, [tree], bool(hub), "weight" if known else None)
 
 

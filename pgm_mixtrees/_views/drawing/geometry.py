@@ -31,12 +31,12 @@ def elbows(*corners: tuple[float, float]) -> np.ndarray:
 
 
 @dataclass(eq=False)
-class Layout:
+class NodeLayout:
     size: np.ndarray = field(default_factory=lambda: np.zeros(2))
     centres: dict[int, np.ndarray] = field(default_factory=dict)
     routes: dict[tuple[int, int], np.ndarray] = field(default_factory=dict)  # parent to child
 
-    def add(self, other: Layout, x: float, y: float) -> None:
+    def add(self, other: NodeLayout, x: float, y: float) -> None:
         self.centres.update({v: centre + (x, y) for v, centre in other.centres.items()})
         self.routes.update({edge: route + (x, y) for edge, route in other.routes.items()})
         self.size = np.maximum(self.size, other.size + (x, y))

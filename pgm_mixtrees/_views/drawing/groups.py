@@ -16,7 +16,7 @@ from ..._fitted.record import record_of
 from ..._model.forests import starts_of
 from ..._model.marginals import hub_information, state_marginals
 from ..._wording import Advice, InputError, Option, counted
-from ..words import Worded
+from ..words import ShownVariable
 from .annotations import has_components, names_of_components
 from .canvas import (
     BLUE,
@@ -72,7 +72,7 @@ class _Profile(NamedTuple):
     shares: np.ndarray  # (groups + 1, labels)
 
     @classmethod
-    def of(cls, variable: Worded, by_state: np.ndarray) -> "_Profile":
+    def of(cls, variable: ShownVariable, by_state: np.ndarray) -> "_Profile":
         shares, column = variable.summed(by_state), variable.column
         labels, name = [text_of(label, 24) for label in variable.labels], text_of(variable.name, 36)
         is_ordered = column.measure is not None or column.dtype == "ordered"
@@ -153,7 +153,8 @@ def draw_profiles(model: object, ax: object, max_components: int, component_name
     )
     shown = np.sort(largest(hub_information(mixture), MAX_VARIABLES))
     profiles = [
-        _Profile.of(Worded.of(schema.names[j], schema.columns[j]), by_column[j]) for j in shown
+        _Profile.of(ShownVariable.of(schema.names[j], schema.columns[j]), by_column[j])
+        for j in shown
     ]
     headings = [f"{text_of(names[k], 18)}\n{mixture.weights[k]:.0%}" for k in groups] + [
         "All rows\n"

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .geometry import Layout, bezier, elbows, shelves
+from .geometry import NodeLayout, bezier, elbows, shelves
 
 SPACE = 9.0  # between neighbours
 GAP = 21.0  # between layers, at least
@@ -187,7 +187,7 @@ class _Planner:
         plans = [_Plan(*stacking, depth) for stacking in _STACKINGS for depth in sorted(depths)]
         return self.bands(root, min(plans, key=cost))
 
-    def _draw_stack(self, layout: Layout, stack: _Item, top: float) -> dict[int, np.ndarray]:
+    def _draw_stack(self, layout: NodeLayout, stack: _Item, top: float) -> dict[int, np.ndarray]:
         """Returns the ways from the top of the trunk to the nodes that hang from it."""
         low, doors = top, {}
         for v, left in stack.lefts.items():
@@ -201,8 +201,8 @@ class _Planner:
         outer = [v for v, left in stack.lefts.items() if left == TRUNK]
         return {v: elbows((stack.x, top), (stack.x, doors[v][1]), doors[v]) for v in outer}
 
-    def _draw_band(self, band: _Band) -> Layout:
-        layout = Layout(np.array(band.size))
+    def _draw_band(self, band: _Band) -> NodeLayout:
+        layout = NodeLayout(np.array(band.size))
         for item in band.items:
             above, x, y = item.above, item.x, band.tops[item.layer]
             tails = {}
@@ -224,10 +224,10 @@ class _Planner:
                 layout.routes.update({(u, v): np.vstack([foot, bend, tails[v]]) for v in tails})
         return layout
 
-    def tree(self, root: int, room: tuple[float, float]) -> Layout:
+    def tree(self, root: int, room: tuple[float, float]) -> NodeLayout:
         bands = self.best_bands(root, room)
         lanes = max(len(band.exits) for band in bands)
-        layout, x, top = Layout(), 0.0, LANE * (lanes + 1.5) if lanes else 0.0
+        layout, x, top = NodeLayout(), 0.0, LANE * (lanes + 1.5) if lanes else 0.0
         lefts = []
         for band in bands:
             layout.add(self._draw_band(band), x, top)
@@ -253,7 +253,7 @@ def lay_out(
     strength: np.ndarray,
     room: tuple[float, float],
     slack: float,
-) -> Layout:
+) -> NodeLayout:
     """Place a forest, given as each node's parent or -1, in about `room` if that can be done.
 
     `slack` is more space between the nodes, for edges that are not part of this forest.
@@ -273,7 +273,7 @@ def lay_out(
     sizes = np.array([tree.size for tree in trees])
     area = (sizes + 2 * SPACE).prod(axis=1).sum()
     width = max(room[0], sizes[:, 0].max(), math.sqrt(1.3 * area * room[0] / room[1]))
-    layout = Layout()
+    layout = NodeLayout()
     for tree, corner in zip(trees, shelves(sizes, width, 2 * SPACE + slack)[0]):
         layout.add(tree, *corner)
     return layout

@@ -20,7 +20,7 @@ from ..._model.structure import Structure
 from ..._wording import InputError, Option
 from .annotations import sureness_of
 from .canvas import Zoom, dashed, figure_of, panels
-from .diagram import NO_INFORMATION, Diagram, Tree
+from .diagram import NO_INFORMATION, Diagram, ShownTree
 from .trees import EDGE_COLOURS, certainty_key, difference_key, width_key
 
 _SHADES = LinearSegmentedColormap.from_list("ink", ["#ffffff", "#979fa9"])
@@ -36,7 +36,7 @@ def _average(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.average(values, 0, weights + 1e-300)  # a tree of weight 0 is drawn too
 
 
-def _mean_image(fitted: Fitted | None, tree: Tree) -> np.ndarray | None:
+def _mean_image(fitted: Fitted | None, tree: ShownTree) -> np.ndarray | None:
     """The mean of each feature. A structure has none."""
     members = np.array(tree.members)
     if fitted is None or isinstance(fitted.model, Structure):
@@ -119,7 +119,7 @@ def draw_pixels(diagram: Diagram, ax: object, shape: tuple[int, int], shared: bo
     return figure_of(axes[0])
 
 
-def _dots(ax: Axes, tree: Tree, centres: np.ndarray, cell: float) -> None:
+def _dots(ax: Axes, tree: ShownTree, centres: np.ndarray, cell: float) -> None:
     d = len(centres)
     gains = np.where(tree.parents == d, tree.information, 0) if tree.to_hub is None else tree.to_hub
     if tree.parents[d] >= 0:

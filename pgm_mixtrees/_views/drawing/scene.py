@@ -8,8 +8,8 @@ import networkx as nx
 import numpy as np
 
 from ..._model.forests import Forests
-from .diagram import NO_INFORMATION, Diagram, Tree
-from .geometry import Layout, bezier
+from .diagram import NO_INFORMATION, Diagram, ShownTree
+from .geometry import NodeLayout, bezier
 from .labels import box_of, wrapped
 from .layout import lay_out
 
@@ -39,7 +39,7 @@ class Arrow(NamedTuple):
 
 
 class Scene(NamedTuple):
-    tree: Tree
+    tree: ShownTree
     size: np.ndarray
     nodes: list[Node]
     arrows: list[Arrow]  # from back to front
@@ -63,7 +63,7 @@ def _arrow(u: int, v: int, route: np.ndarray, width: float, role: str) -> Arrow:
     return Arrow(u, v, shaft, np.array([route[-1], base + wing, base - wing]), width, role)
 
 
-def _arc(u: int, v: int, layout: Layout, boxes: np.ndarray) -> np.ndarray:
+def _arc(u: int, v: int, layout: NodeLayout, boxes: np.ndarray) -> np.ndarray:
     """The gentlest curve from one box to another that passes behind the fewest others."""
     start, end = layout.centres[u], layout.centres[v]
     others = [w for w in layout.centres if w not in (u, v)]
@@ -92,7 +92,7 @@ def _arc(u: int, v: int, layout: Layout, boxes: np.ndarray) -> np.ndarray:
     return curve
 
 
-def _strongest_nodes(trees: list[Tree], count: int, has_class: bool) -> list[int]:
+def _strongest_nodes(trees: list[ShownTree], count: int, has_class: bool) -> list[int]:
     """The ends of the strongest edges. Ties go to those that come first from the root."""
     d = len(trees[0].parents)
     if d <= count + has_class:
@@ -106,7 +106,7 @@ def _strongest_nodes(trees: list[Tree], count: int, has_class: bool) -> list[int
     return sorted(list(ranked)[: count + has_class])
 
 
-def _consensus(trees: list[Tree]) -> Tree:
+def _consensus(trees: list[ShownTree]) -> ShownTree:
     """The forest that has the most edges in common with these, rooted like the first."""
     votes: Counter[frozenset[int]] = Counter()
     for k, tree in enumerate(trees):
@@ -118,19 +118,19 @@ def _consensus(trees: list[Tree]) -> Tree:
     for part in nx.connected_components(forest):
         for u, v in nx.bfs_edges(forest, min(part, key=lambda v: (first.parents[v] >= 0, v))):
             parents[v] = u
-    return Tree(parents, first.information, to_hub=first.to_hub)
+    return ShownTree(parents, first.information, to_hub=first.to_hub)
 
 
 def _place(
-    tree: Tree, shown: list[int], boxes: np.ndarray, room: tuple[float, float], slack: float
-) -> Layout:
+    tree: ShownTree, shown: list[int], boxes: np.ndarray, room: tuple[float, float], slack: float
+) -> NodeLayout:
     hub = len(tree.parents) - 1 if tree.to_hub is not None else None
     kept = set(shown) - {hub}
     parents = {v: int(tree.parents[v]) for v in shown if v in kept}
     parents = {v: u if u in kept else -1 for v, u in parents.items()}
     if slack:  # arcs are easier to follow among plain layers than among stacks
         room = 2 * room[0], 1.5 * room[1]
-    inner, layout = lay_out(parents, boxes, tree.information, room, slack), Layout()
+    inner, layout = lay_out(parents, boxes, tree.information, room, slack), NodeLayout()
     # Beside a narrow tree, the arcs of other trees need room to swing out.
     margin = MARGIN + (max(slack, 0.6 * inner.size[1] - inner.size[0]) / 2 if slack else 0)
     if hub is None:
@@ -146,7 +146,9 @@ def _place(
     return layout
 
 
-def _hub_arrows(diagram: Diagram, tree: Tree, layout: Layout, boxes: np.ndarray) -> list[Arrow]:
+def _hub_arrows(
+    diagram: Diagram, tree: ShownTree, layout: NodeLayout, boxes: np.ndarray
+) -> list[Arrow]:
     if tree.to_hub is None:
         return []
     hub, arrows = len(tree.parents) - 1, []

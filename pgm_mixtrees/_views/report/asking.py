@@ -14,7 +14,7 @@ from ..._fitted.probability import FEW_ROWS, NO_ROWS
 from ..._model.marginals import without_edges
 from ..._model.mixture import Mixture
 from ..._model.rounding import STEPS_PER_HALVING, packed
-from ..words import Worded, bins_in_words
+from ..words import ShownVariable, bins_in_words
 from .subject import Subject
 
 MAX_EMBEDDED_BYTES = 20 * 10**6  # of tables as text, which mail still carries
@@ -89,7 +89,7 @@ def _scale(column: Column) -> dict[str, Any] | None:
     }
 
 
-def _variable(position: int, variable: Worded) -> dict[str, Any]:
+def _variable(position: int, variable: ShownVariable) -> dict[str, Any]:
     return {
         "node": position,
         "name": variable.name,

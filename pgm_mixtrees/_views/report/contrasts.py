@@ -31,7 +31,7 @@ class Finding(NamedTuple):
     overall: float
 
 
-class Trait(NamedTuple):
+class Difference(NamedTuple):
     what: str
     cells: list[str]
     gauge: tuple[float, float] | None = None  # a probability, and the one to compare it with
@@ -40,7 +40,7 @@ class Trait(NamedTuple):
 class Contrast(NamedTuple):
     title: str
     size: str
-    traits: list[Trait]
+    traits: list[Difference]
     links: list[tuple[str, str]] = []
 
 
@@ -70,7 +70,7 @@ def _least_share(subject: Subject) -> float:
     return max(LEAST_SHARE, FEWEST_ROWS / subject.census.total if subject.census else 0.0)
 
 
-def _class_traits(subject: Subject, with_class: np.ndarray, c: int) -> Iterator[Trait]:
+def _class_traits(subject: Subject, with_class: np.ndarray, c: int) -> Iterator[Difference]:
     """The findings after which the class is likeliest. `with_class` is (classes, all states)."""
     prior, census = subject.fitted.target.priors[c], subject.census
     by_feature = subject.by_label(np.array([with_class[c], with_class.sum(axis=0)]))[:-1]
@@ -82,10 +82,10 @@ def _class_traits(subject: Subject, with_class: np.ndarray, c: int) -> Iterator[
             variable, label = labels[best]
             rows = f"{shares[best] * census.total:,.0f}" if census else percent(shares[best])
             cells = [percent(chances[best]), rows]
-            yield Trait(variable.finding(label), cells, (chances[best], prior))
+            yield Difference(variable.finding(label), cells, (chances[best], prior))
 
 
-def _gaussian_traits(subject: Subject, c: int) -> Iterator[Trait]:
+def _gaussian_traits(subject: Subject, c: int) -> Iterator[Difference]:
     fitted = subject.fitted
     priors, means = fitted.target.priors, fitted.gaussians.means
     others = np.where(np.arange(len(priors)) == c, 0, priors)
@@ -93,7 +93,7 @@ def _gaussian_traits(subject: Subject, c: int) -> Iterator[Trait]:
     gaps = abs(inside - outside) / np.sqrt(pooled_variances(fitted.normals, priors))
     for v in largest(gaps, MAX_TRAITS):
         if gaps[v] > _LEAST_SHIFT:
-            yield Trait(subject.variables[v].name, [f"{inside[v]:.4g}", f"{outside[v]:.4g}"])
+            yield Difference(subject.variables[v].name, [f"{inside[v]:.4g}", f"{outside[v]:.4g}"])
 
 
 def _classes(subject: Subject) -> Contrasts:
@@ -146,7 +146,7 @@ def _groups(subject: Subject, diagram: Diagram, overlap: Overlap) -> Contrasts:
     for tree in diagram.trees:
         k, weight = tree.number, tree.weight
         traits = [
-            Trait(what, [percent(inside), percent(everywhere)], (inside, everywhere))
+            Difference(what, [percent(inside), percent(everywhere)], (inside, everywhere))
             for what, inside, everywhere in findings(subject, shares[k], overall)
         ]
         # Components can differ in their dependencies alone.

@@ -23,7 +23,7 @@ class Measure(NamedTuple):
     baseline: str
 
 
-class Band(NamedTuple):
+class CalibrationBin(NamedTuple):
     low: float
     high: float
     rows: float
@@ -33,7 +33,7 @@ class Band(NamedTuple):
 
 class Calibration(NamedTuple):
     event: str
-    bands: list[Band]
+    bands: list[CalibrationBin]
 
 
 class Confusion(NamedTuple):
@@ -41,7 +41,7 @@ class Confusion(NamedTuple):
     counts: np.ndarray  # (true, predicted)
 
 
-class Fit(NamedTuple):
+class HeldOutFit(NamedTuple):
     summary: str
     baseline: str  # its name
     measures: list[Measure]
@@ -65,7 +65,7 @@ def _calibration(subject: Subject, held: HeldOutClasses) -> Calibration:
         if weights.sum() < LEAST_COUNT:  # what happened in it would be the class of a few rows
             continue
         means = (float(np.average(values[rows], weights=weights)) for values in (stated, happened))
-        bands.append(Band(band / count, (band + 1) / count, weights.sum(), *means))
+        bands.append(CalibrationBin(band / count, (band + 1) / count, weights.sum(), *means))
     return Calibration(event, bands)
 
 
@@ -86,7 +86,7 @@ def _confusion(subject: Subject, held: HeldOutClasses) -> Confusion:
     return Confusion(labels, counts)
 
 
-def _of_classifier(subject: Subject, held: HeldOutClasses) -> Fit:
+def _of_classifier(subject: Subject, held: HeldOutClasses) -> HeldOutFit:
     def accuracy(predicted: np.ndarray) -> str:
         return percent(np.average(predicted == held.truth, weights=held.weights))
 
@@ -103,10 +103,10 @@ def _of_classifier(subject: Subject, held: HeldOutClasses) -> Fit:
         f"Always naming the commonest class is right in {right.baseline}."
     )
     details = _calibration(subject, held), _confusion(subject, held)
-    return Fit(summary, "Base rates alone", [right, loss], *details)
+    return HeldOutFit(summary, "Base rates alone", [right, loss], *details)
 
 
-def _of_density(held: HeldOutCells) -> Fit:
+def _of_density(held: HeldOutCells) -> HeldOutFit:
     cells = max(held.weights @ held.cells, 1e-300)
     guesses = (percent(held.weights @ right / cells) for right in (held.right, held.baseline_right))
     right = Measure("Cells guessed right from the rest of their row", *guesses)
@@ -117,10 +117,10 @@ def _of_density(held: HeldOutCells) -> Fit:
         "from the rest of their row. "
         f"Always naming a column's commonest value gets {right.baseline}."
     )
-    return Fit(summary, "Unrelated columns", [right, score])
+    return HeldOutFit(summary, "Unrelated columns", [right, score])
 
 
-def _of_regressor(subject: Subject, held: HeldOutNumbers) -> Fit:
+def _of_regressor(subject: Subject, held: HeldOutNumbers) -> HeldOutFit:
     is_time = scale_of(subject.variables[-1].column).unit.noun != "number"
 
     def error(predicted: np.ndarray) -> str:
@@ -138,10 +138,10 @@ def _of_regressor(subject: Subject, held: HeldOutNumbers) -> Fit:
         f"On {held.weights.sum():,.0f} held-out rows it is typically off by {off.model}. "
         f"Always naming the average is off by {off.baseline}."
     )
-    return Fit(summary, "The average alone", [off, covered])
+    return HeldOutFit(summary, "The average alone", [off, covered])
 
 
-def fit_of(subject: Subject) -> Fit | None:
+def fit_of(subject: Subject) -> HeldOutFit | None:
     held = subject.study.held_out if subject.study else None
     if isinstance(held, HeldOutClasses):
         return _of_classifier(subject, held)

@@ -11,9 +11,9 @@ from ..._model.structure import Structure
 from ..._wording import counted
 from ..drawing.diagram import largest
 from ..drawing.labels import text_of
-from ..words import MAX_LABEL, Worded, percent
+from ..words import MAX_LABEL, ShownVariable, percent
 from .dependencies import USUAL_NOISE, Dependencies, Dependency
-from .held_out import Fit
+from .held_out import HeldOutFit
 from .misfits import Misfits
 from .overlap import Overlap
 from .subject import Subject
@@ -147,7 +147,7 @@ def overview_of(
     subject: Subject,
     overlap: Overlap | None,
     dependencies: Dependencies,
-    fit: Fit | None,
+    fit: HeldOutFit | None,
     misfits: Misfits | None,
     columns: list[ListedColumn],
 ) -> dict[str, str]:
@@ -168,7 +168,7 @@ def overview_of(
     return {heading: text for heading, text in parts.items() if text}
 
 
-def _numbers(variable: Worded) -> str:
+def _numbers(variable: ShownVariable) -> str:
     column = variable.column
     nouns = f"{column.scale.unit.noun}s" if column.scale else "numbers"
     ranges = counted(column.readable.n_values, "range")

@@ -7,7 +7,7 @@ import numpy as np
 from ..bands import band_of, bulk, density_of, is_numeric, scale_of, states_in_bulk, ticks_of
 from ..drawing.canvas import PALETTE
 from ..drawing.diagram import largest
-from ..words import Worded
+from ..words import ShownVariable
 
 WIDTH, HEIGHT = 300.0, 140.0  # inside the axes
 MAX_CURVES = 6
@@ -22,7 +22,7 @@ class Axis(NamedTuple):
     texts: list[str]
 
     @classmethod
-    def of(cls, variable: Worded, values: np.ndarray) -> "Axis":
+    def of(cls, variable: ShownVariable, values: np.ndarray) -> "Axis":
         low, high = float(values.min()), float(values.max())
         low, high = (low, high) if low < high else (low - 0.5, high + 0.5)
         return cls(variable.name, low, high, *ticks_of(scale_of(variable.column), low, high))
@@ -56,7 +56,7 @@ def _commonest(masses: np.ndarray) -> list[int]:
     return shown[masses[shown] >= LEAST_SHARE * masses.sum()].tolist()
 
 
-def _band(parent: Worded, own: Worded, joint: np.ndarray) -> Plot:
+def _band(parent: ShownVariable, own: ShownVariable, joint: np.ndarray) -> Plot:
     x, quantiles = band_of(scale_of(parent.column), scale_of(own.column), joint)
     around = np.append(x, x[::-1])
     areas = [
@@ -68,7 +68,7 @@ def _band(parent: Worded, own: Worded, joint: np.ndarray) -> Plot:
     return Plot(caption, Axis.of(parent, x), Axis.of(own, quantiles), [median], areas)
 
 
-def spreads(own: Worded, labels: list[str], masses: np.ndarray) -> Plot:
+def spreads(own: ShownVariable, labels: list[str], masses: np.ndarray) -> Plot:
     """How a number is spread under each of some labels. `masses` are (labels, states)."""
     scale, masses = scale_of(own.column), masses[:, : own.column.n_values]
     ends = bulk(scale, masses.sum(axis=0))
@@ -83,7 +83,7 @@ def spreads(own: Worded, labels: list[str], masses: np.ndarray) -> Plot:
     )
 
 
-def _chances(parent: Worded, own: Worded, joint: np.ndarray) -> Plot:
+def _chances(parent: ShownVariable, own: ShownVariable, joint: np.ndarray) -> Plot:
     scale, joint = scale_of(parent.column), own.summed(joint)
     states = states_in_bulk(scale, joint.sum(axis=1))
     x, chances = scale.means[states], joint[states] / joint[states].sum(axis=1, keepdims=True)
@@ -93,7 +93,7 @@ def _chances(parent: Worded, own: Worded, joint: np.ndarray) -> Plot:
     return Plot(f"The chance of each value of {own.name}.", Axis.of(parent, x), up, curves)
 
 
-def edge_plot(parent: Worded, own: Worded, joint: np.ndarray) -> Plot | None:
+def edge_plot(parent: ShownVariable, own: ShownVariable, joint: np.ndarray) -> Plot | None:
     """From the joint probabilities of their states."""
     if not joint[: parent.column.n_values, : own.column.n_values].any():
         return None

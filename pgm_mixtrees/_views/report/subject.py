@@ -19,7 +19,7 @@ from ..._model.mixture import Mixture
 from ..._wording import InputError, Option
 from ..drawing.annotations import has_components, names_of_components
 from ..drawing.labels import text_of
-from ..words import MAX_LABEL, Worded
+from ..words import MAX_LABEL, ShownVariable
 
 INTERVAL = (0.05, 0.95)
 
@@ -124,10 +124,10 @@ class Subject:
         return self.fitted.classes is not None or self.fitted.is_regressor
 
     @cached_property
-    def variables(self) -> list[Worded]:
+    def variables(self) -> list[ShownVariable]:
         """The features, and after them a classifier's class."""
         schema = self.fitted.variables
-        return list(map(Worded.of, schema.names, schema.columns))
+        return list(map(ShownVariable.of, schema.names, schema.columns))
 
     def by_label(self, by_state: np.ndarray) -> list[np.ndarray]:
         """Values for the states of all variables, on the last axis, as an array for each."""

@@ -9,7 +9,7 @@ from ..._fitted.record import Form
 from ..._gaussian.model import Gaussians
 from ..._model.marginals import edge_marginals
 from ..._model.mixture import Mixture
-from ..drawing.diagram import Diagram, Tree, largest
+from ..drawing.diagram import Diagram, ShownTree, largest
 from ..drawing.labels import text_of
 from ..drawing.scene import Scene
 from ..words import percent, row_count
@@ -21,7 +21,7 @@ MAX_LINES, MAX_COLUMNS = 24, 10
 MAX_PLOTS = 4  # of one node, under a class
 
 
-class Line(NamedTuple):
+class TableRow(NamedTuple):
     keys: list[str]  # what it is about
     cells: list[str]
     shares: list[float] | None = None  # the cells as numbers, if they are probabilities
@@ -42,12 +42,12 @@ class NodeTable(NamedTuple):
     title: str
     keys: list[str]  # the headings of the lines' keys
     head: list[str]  # and of their cells
-    lines: list[Line]
+    lines: list[TableRow]
     notes: list[str]
     plots: list[Plot] = []
 
 
-class _Cells(NamedTuple):
+class _NodeCells(NamedTuple):
     """Of a tree's component, or under a class node of one component for each class."""
 
     group: Mixture
@@ -67,7 +67,7 @@ def _by_label(subject: Subject, group: Mixture, cells: np.ndarray, v: int) -> np
     return variables[v].summed(stack).reshape(-1, len(variables[v].labels))
 
 
-def _plots(subject: Subject, cells: _Cells, v: int) -> list[Plot]:
+def _plots(subject: Subject, cells: _NodeCells, v: int) -> list[Plot]:
     variables, (group, masses, _) = subject.variables, cells
     own, u = variables[v], int(group.forests.parents[0, v])
     joints = np.array([group.forests.table(masses, k, v) for k in range(len(group))])
@@ -85,7 +85,7 @@ def _plots(subject: Subject, cells: _Cells, v: int) -> list[Plot]:
     ]
 
 
-def _discrete(subject: Subject, cells: _Cells, v: int) -> NodeTable:
+def _discrete(subject: Subject, cells: _NodeCells, v: int) -> NodeTable:
     variables, group = subject.variables, cells.group
     own, u = variables[v], int(group.forests.parents[0, v])
     given = [variables[u]] if u >= 0 else []
@@ -108,7 +108,9 @@ def _discrete(subject: Subject, cells: _Cells, v: int) -> NodeTable:
         labels.append(f"({left:,} more)")
         shown = np.column_stack([shown, np.delete(table[lines], columns, axis=1).sum(axis=1)])
     if not given:
-        found = [Line([label], [percent(p)], [p]) for label, p in zip(labels, shown[0].tolist())]
+        found = [
+            TableRow([label], [percent(p)], [p]) for label, p in zip(labels, shown[0].tolist())
+        ]
         if support is not None:
             notes.append(f"From {row_count(support.sum())} rows.")
         return NodeTable(own.name, [own.name], ["chance"], found, notes)
@@ -117,12 +119,12 @@ def _discrete(subject: Subject, cells: _Cells, v: int) -> NodeTable:
         places = np.unravel_index(line, [len(parent.labels) for parent in given])
         keys = [parent.labels[place] for parent, place in zip(given, places)]
         rows = None if support is None else float(support[line].sum())
-        found.append(Line(keys, list(map(percent, shares)), shares, rows))
+        found.append(TableRow(keys, list(map(percent, shares)), shares, rows))
     names = [parent.name for parent in given]
     return NodeTable(f"{own.name}, given {' and '.join(names)}", names, labels, found, notes)
 
 
-def _gaussian(subject: Subject, tree: Tree, v: int) -> NodeTable:
+def _gaussian(subject: Subject, tree: ShownTree, v: int) -> NodeTable:
     fitted, variables, u, lines = subject.fitted, subject.variables, int(tree.parents[v]), []
     head = ["mean", "standard deviation"] + [f"correlation with {variables[u].name}"] * (u >= 0)
     for c in tree.members[:MAX_LINES]:
@@ -130,12 +132,12 @@ def _gaussian(subject: Subject, tree: Tree, v: int) -> NodeTable:
         numbers = [normal.mean[v], np.sqrt(fitted.gaussians.covariances[c, v, v])]
         cells = [f"{number:.4g}" for number in numbers]
         cells += [f"{normal.correlation[u, v]:+.2f}"] * (u >= 0)
-        lines.append(Line([text_of(fitted.target.labels[c])], cells))
+        lines.append(TableRow([text_of(fitted.target.labels[c])], cells))
     notes = [f"The first {MAX_LINES} classes."] * (len(tree.members) > MAX_LINES)
     return NodeTable(variables[v].name, [variables[-1].name], head, lines, notes)
 
 
-def _neighbours(diagram: Diagram, tree: Tree, v: int) -> NodeTable:
+def _neighbours(diagram: Diagram, tree: ShownTree, v: int) -> NodeTable:
     """A structure has no probabilities, so a node lists its edges."""
     edges = [(w, "child", tree.information[w]) for w in np.flatnonzero(tree.parents == v).tolist()]
     edges += [(tree.parents[v], "parent", tree.information[v])] * int(tree.parents[v] >= 0)
@@ -146,7 +148,7 @@ def _neighbours(diagram: Diagram, tree: Tree, v: int) -> NodeTable:
         edges.append((hub, "class", tree.to_hub[v]))
     edges.sort(key=lambda edge: -edge[2])
     lines = [
-        Line([text_of(diagram.names[w]), role], [f"{gain:.3f}"])
+        TableRow([text_of(diagram.names[w]), role], [f"{gain:.3f}"])
         for w, role, gain in edges[:MAX_LINES]
     ]
     notes = [f"The {MAX_LINES} strongest of {len(edges):,} links."] * (len(edges) > MAX_LINES)
@@ -165,5 +167,5 @@ def node_tables(subject: Subject, diagram: Diagram, scene: Scene) -> list[NodeTa
     group = subject.fitted.mixture.select(members)
     shares = group.weights / group.weights.sum() if group.weights.any() else np.ones(len(group))
     masses = edge_marginals(group) * group.forests.per_cell(shares[:, None])
-    cells = _Cells(group, masses, support_of(subject, members))
+    cells = _NodeCells(group, masses, support_of(subject, members))
     return [_discrete(subject, cells, v)._replace(plots=_plots(subject, cells, v)) for v in shown]
