@@ -1,15 +1,13 @@
 """Fitting a Gaussian to each class, by EM where cells are missing."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from .._learn.em.driver import Run, Stopping, drive
+from .._learn.em.extrapolation import Coordinates, Extrapolated, Update
 from .model import FLOOR, Gaussians, find_gaps
 from .tree import gaussian_tree
-
-SHORTEST_LEAP = 1.5  # a step length of 1 is plain EM, so a shorter leap gains next to nothing
-FIRST_LIMIT = 4.0  # on the step length; it grows after a leap that helps, and shrinks otherwise
 
 
 def _observed_moments(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -75,58 +73,34 @@ def fit_gaussians(
         np.where(constant, spread, FLOOR * spread),
     )
 
-    def step(model: Gaussians) -> tuple[float, Gaussians]:
+    def update(model: Gaussians) -> Update:
         normals = model.normals()
         moments = (n.expected_moments(*rows, gap) for n, rows, gap in zip(normals, groups, gaps))
         means, scatters, totals = map(np.array, zip(*moments))
         prior = sum(n.imaginary_score(spread) for n in normals[: 1 if form == "shared" else None])
         objective = (totals.sum() + imaginary * prior) / weights.sum()
-        return objective, Gaussians(means, *maximise(scatters), model.least)
+        return Update(objective, Gaussians(means, *maximise(scatters), model.least))
 
     if not any(gaps):
-        return step(model)[1], 1, True
-    progress = _squarem(step, model, np.sqrt(spread))
-    for iteration, (model, gain) in zip(range(1, max_iter + 1), progress):
-        if gain <= tol:
-            return model, iteration, True
-    return model, max_iter, False
+        return update(model).model, 1, True
+    extrapolated = Extrapolated(update, _coordinates(np.sqrt(spread)))
+    run = drive(extrapolated, Run(update(model).model), Stopping(max_iter, tol))
+    return run.model, len(run.history), run.stop.is_final
 
 
-def _leap(path: tuple[Gaussians, ...], units: np.ndarray, longest: float) -> Gaussians:
-    """Extrapolate two steps of EM, as far as the covariances stay valid."""
-    square = np.outer(units, units)
-    a, b, c = (np.append(g.means / units, g.covariances / square) for g in path)
-    first, bend, last = b - a, a - 2 * b + c, path[-1]
-    length = min(longest, np.sqrt((first @ first) / max(bend @ bend, 1e-300)))
-    while length > SHORTEST_LEAP:
-        means, covariances = np.split(a + length * (2 * first + length * bend), [last.means.size])
-        covariances = covariances.reshape(last.covariances.shape)
-        if np.linalg.eigvalsh(covariances).min() > -FLOOR:
-            means = means.reshape(last.means.shape)
-            return last._replace(means=means * units, covariances=covariances * square)
-        length /= 2
-    return last
+def _coordinates(deviations: np.ndarray) -> Coordinates:
+    """Means and covariances in the units of each feature's deviation."""
+    square = np.outer(deviations, deviations)
 
+    def vector(model: Gaussians) -> np.ndarray:
+        return np.append(model.means / deviations, model.covariances / square)
 
-def _squarem(
-    step: Callable[[Gaussians], tuple[float, Gaussians]], start: Gaussians, units: np.ndarray
-) -> Iterator[tuple[Gaussians, float]]:
-    """After each step, the best model so far; after a round of them, also what the round gained.
+    def model(vector: np.ndarray, like: Gaussians) -> Gaussians | None:
+        means, covariances = np.split(vector, [like.means.size])
+        covariances = covariances.reshape(like.covariances.shape)
+        if np.linalg.eigvalsh(covariances).min() <= -FLOOR:
+            return None
+        means = means.reshape(like.means.shape)
+        return like._replace(means=means * deviations, covariances=covariances * square)
 
-    This is SQUAREM (Varadhan and Roland, 2008). Plain EM crawls where a feature seldom varies.
-    """
-    model, longest, before = step(start)[1], FIRST_LIMIT, -np.inf
-    yield model, np.inf
-    objective, first = step(model)
-    while True:
-        yield first, objective - before
-        to_beat, second = step(first)
-        yield second, np.inf
-        landed = step(_leap((model, first, second), units, longest))[1]
-        yield second, np.inf
-        before, model, (objective, first) = objective, landed, step(landed)
-        if objective >= to_beat:
-            longest *= 2
-        else:
-            yield second, np.inf
-            model, (objective, first), longest = second, step(second), max(longest / 4, FIRST_LIMIT)
+    return Coordinates(vector, model)

@@ -15,7 +15,7 @@ from .._fitted.classes import Classes
 from .._fitted.record import Fitted, Form, RunReport
 from .._gaussian.model import Gaussians
 from .._learn.em.driver import Run, Stop
-from .._learn.em.gaps import Pause
+from .._learn.em.steps import Pause
 from .._model.mixture import Mixture
 from .._model.structure import Structure
 from .._wording import listed

@@ -14,7 +14,7 @@ from pgm_mixtrees._kernels.back_off import Columns, Estimates, back_off_tables
 from pgm_mixtrees._kernels.leave_one_out import STRENGTHS
 from pgm_mixtrees._kernels.normal_evidence import LEAST_VARIANCE, Ratios, normal_ratios
 from pgm_mixtrees._learn.em.driver import Stop, Stopping
-from pgm_mixtrees._learn.select.learner import Learner
+from pgm_mixtrees._learn.select.learner import Adapted, Learner
 from pgm_mixtrees._learn.trees.edges import EdgeRule
 
 
@@ -118,7 +118,7 @@ def test_the_objective_never_falls_on_labels_or_numbers(missing):
     X["size"] = np.random.default_rng(0).normal(2 * (X.a == "p"))
     rows = read_table_to_fit(TreeMixtureCV()._settings(), X, None, None).rows
     learner = Learner(rows, EdgeRule())
-    adapted = next(learner.steps(learner.start(4, "random", (0,)), 1.7))
+    adapted = learner.step(1.7, Adapted(learner.start(4, "random", (0,))))
     run = learner.finish(adapted, 1.7, Stopping(max_iter=20, tol=0.0))
     assert len(run.history) == 20 and never_falls(run.history) and run.stop is Stop.MAX_ITER
 

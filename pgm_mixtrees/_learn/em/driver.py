@@ -1,17 +1,25 @@
-"""One run of EM: when it stops, and which of its models it returns."""
+"""The one loop of EM: it takes steps, keeps the best model, and says why it stopped.
+
+A *step function* maps a model to the next, with its objective. `steps.py` has that of mixtures,
+`extrapolation.py` speeds one up, and hidden trees and Gaussians bring their own.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from itertools import islice
-from typing import NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from ..._model.mixture import Mixture
-from .gaps import Pause, em_with_proposals
-from .known_weights import accelerated_em, known_weights
-from .steps import Problem, em
+from .extrapolation import Extrapolated
+from .gaps import MixtureStep
+from .known_weights import SQUARE_ROOTS, known_weights, update_of
+from .steps import Iteration, Pause, Problem
+
+Model = TypeVar("Model")
 
 ROUNDING = 1e-9  # of the objective; a step that loses less has not fallen
 
@@ -37,16 +45,18 @@ class Stop(Enum):
 
 class Stopping(NamedTuple):
     max_iter: int
-    tol: float
-    validate: Callable[[Mixture], float] | None = None  # a score on held-out rows
-    patience: int = 3  # iterations without a better model, and one more for every 4 done
+    tol: float = -np.inf  # the gain in the objective below which a run has converged
+    validate: Callable[[Any], float] | None = None  # a model's score on held-out rows
+    patience: int = 3  # the iterations in which the best model must improve
+    growth: float = 0.25  # of the patience, for each iteration that led to the best model
+    least_gain: float = 0.0  # by which it must improve
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class Run(Generic[Model]):
     """A model, the objective at each iteration that led to it, and all it takes to go on."""
 
-    model: Mixture
+    model: Model
     history: list[float] = field(default_factory=list)
     stop: Stop = Stop.UNFINISHED
     validation: float = -np.inf
@@ -58,41 +68,60 @@ class Run:
         return self.validation, self.history[-1]
 
 
-def run_em(
-    problem: Problem, run: Run, stopping: Stopping, report: Callable[[Run], None] | None = None
-) -> Run:
+def drive(
+    step: Callable[[Model], Iteration],
+    run: Run[Model],
+    stopping: Stopping,
+    report: Callable[[Run[Model]], None] | None = None,
+) -> Run[Model]:
     """Go on with `run`. After each iteration, `report` is shown the best model so far.
 
     The best model has the best held-out score, or else the highest objective. An M step that is
     not exact, as that of smooth tables, may lower the objective. The run then goes on.
     """
-    best, history, pause = run, list(run.history), replace(run.pause)
-    allowed = stopping.max_iter - len(history)
-    if run.stop.is_final or allowed <= 0:
+    if run.stop.is_final or len(run.history) >= stopping.max_iter:
         return run
-    if weighted := known_weights(problem, run.model):
-        iterations = accelerated_em(problem, weighted, run.model)
-    elif problem.has_exact_m_step:
-        iterations = em(problem, run.model, allowed)
-    else:
-        iterations = em_with_proposals(problem, run.model, stopping.tol, pause)
-
-    for model, objective in islice(iterations, 1, allowed + 1):  # the first is the start
-        gain = objective - max(history, default=-np.inf)
-        has_fallen = gain < -ROUNDING * max(abs(objective), 1.0)
-        converged = (
-            not has_fallen and gain < stopping.tol and objective - history[-1] < stopping.tol
-        )
+    best, model, history = run, run.model, list(run.history)
+    n_idle, to_beat = 0, run.validation if stopping.validate else max(history, default=-np.inf)
+    while len(history) < stopping.max_iter:
+        model, objective, pause = step(model)
+        noise = ROUNDING * max(abs(objective), 1.0)
+        has_fallen = objective < max(history, default=-np.inf) - noise
+        converged = bool(history) and not has_fallen and objective - history[-1] < stopping.tol
         history.append(objective)
+
         score = stopping.validate(model) if stopping.validate else -np.inf
-        is_best = score >= best.validation if stopping.validate else not has_fallen
-        if is_best or not best.history:
+        if not best.history or (score >= best.validation if stopping.validate else not has_fallen):
             stop = Stop.CONVERGED if converged else Stop.UNFINISHED
-            best = Run(model, list(history), stop, score, replace(pause))
+            best = Run(model, list(history), stop, score, pause)
         if report:
             report(best)
         if converged:
             return replace(best, stop=Stop.CONVERGED)
-        if len(history) - len(best.history) >= stopping.patience + len(best.history) // 4:
+
+        merit = score if stopping.validate else objective
+        if merit + noise >= to_beat + stopping.least_gain:
+            n_idle, to_beat = 0, merit
+        elif (n_idle := n_idle + 1) >= stopping.patience + int(stopping.growth * len(best.history)):
             return replace(best, stop=Stop.VALIDATION if stopping.validate else Stop.STALLED)
     return replace(best, stop=Stop.MAX_ITER)
+
+
+def after_steps(update: Callable[[Model], Model], model: Model, n_steps: int) -> Model:
+    """The model after so many steps that have no objective, such as those of a start."""
+    return drive(lambda model: Iteration(update(model)), Run(model), Stopping(n_steps)).model
+
+
+def run_em(
+    problem: Problem,
+    run: Run[Mixture],
+    stopping: Stopping,
+    report: Callable[[Run[Mixture]], None] | None = None,
+) -> Run[Mixture]:
+    """`drive` a mixture of trees, by the step that suits the problem."""
+    step: Callable[[Mixture], Iteration]
+    if (weighted := known_weights(problem, run.model)) or problem.extrapolate:
+        step = Extrapolated(update_of(problem, weighted), SQUARE_ROOTS)
+    else:
+        step = MixtureStep(problem, stopping.tol, run.pause, stopping.max_iter - len(run.history))
+    return drive(step, run, stopping, report)

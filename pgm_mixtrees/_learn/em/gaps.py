@@ -1,26 +1,19 @@
-"""Learning edges where cells are missing.
+"""The step function of a mixture, which also learns edges where cells are missing.
 
-EM on the tables of fixed edges is still exact. New edges are scored on the rows that hold both
-cells, so they are only a proposal, which is kept if the objective rises.
+With gaps, EM on the tables of fixed edges is still exact. New edges are scored on the rows that
+hold both cells, so they are only a proposal, which is kept if the objective rises.
 """
 
-from collections.abc import Iterator
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..._model.mixture import Mixture
 from ..trees.chow_liu import trees_of
-from .steps import Expectation, Iteration, Problem, e_step, m_step, objective
+from .steps import Expectation, Iteration, Pause, Problem, e_step, evaluate, m_step, objective
 
 TRIAL_STEPS = 2  # exact steps on its tables that a proposal gets in which to catch up
-
-
-@dataclass
-class Pause:
-    """After a failed proposal the edges are left alone, each time for twice as long."""
-
-    length: int = 0
-    left: int = 0
 
 
 class Proposal(NamedTuple):
@@ -43,30 +36,52 @@ def propose(problem: Problem, expectation: Expectation) -> Proposal:
     return Proposal(new.with_tables_of(exact, kept), fallback)
 
 
-def em_with_proposals(
-    problem: Problem, model: Mixture, least_gain: float, pause: Pause
-) -> Iterator[Iteration]:
-    """As `em`, but new edges must gain at least `least_gain`. It keeps `pause` up to date."""
-    fixed = problem.with_fixed_edges()
+@dataclass(eq=False)
+class MixtureStep:
+    """An M step and then an E step, which gives the objective and serves the next M step."""
 
-    def expect(model: Mixture) -> tuple[Expectation, float]:
-        expectation = e_step(fixed if pause.left else problem, model)
-        return expectation, objective(problem, model, expectation.statistics.log_likelihood)
+    problem: Problem
+    least_gain: float  # that proposed edges must bring
+    pause: Pause
+    n_left: int  # steps; the last needs no statistics
+    _expectation: Expectation | None = None  # of the model that was returned last
 
-    def caught_up(expectation: Expectation, wanted: float) -> tuple[Expectation, float] | None:
-        for _ in range(TRIAL_STEPS):
-            expectation, reached = expect(m_step(fixed, expectation))
-            if reached >= wanted:
-                return expectation, reached
-        return None
+    @property
+    def _now(self) -> Problem:
+        return self.problem.with_fixed_edges() if self.pause.left else self.problem
 
-    expectation, reached = expect(model)
-    while True:
-        yield Iteration(expectation.model, reached)
-        proposal = propose(fixed if pause.left else problem, expectation)
-        pause.left = max(pause.left - 1, 0)
-        wanted = reached + least_gain
-        expectation, reached = expect(proposal.model)
-        if proposal.fallback is not None and reached < wanted:
-            pause.length = pause.left = 2 * pause.length + 1
-            expectation, reached = caught_up(expectation, wanted) or expect(proposal.fallback)
+    def _expect(self, model: Mixture) -> float:
+        """Take the E step, and return the objective."""
+        self._expectation = None  # two sets of responsibilities need not fit in memory
+        self._expectation = e_step(self._now, model)
+        return self._objective
+
+    @property
+    def _expected(self) -> Expectation:
+        assert self._expectation is not None
+        return self._expectation
+
+    @property
+    def _objective(self) -> float:
+        model, _, statistics = self._expected
+        return objective(self.problem, model, statistics.log_likelihood)
+
+    def _catches_up(self, wanted: float) -> bool:
+        fixed = self.problem.with_fixed_edges()
+        return any(
+            self._expect(m_step(fixed, self._expected)) >= wanted for _ in range(TRIAL_STEPS)
+        )
+
+    def __call__(self, model: Mixture) -> Iteration:
+        wanted = (self._objective if self._expectation else self._expect(model)) + self.least_gain
+        model, fallback = propose(self._now, self._expected)
+        self.pause = self.pause._replace(left=max(self.pause.left - 1, 0))
+        self.n_left -= 1
+        if fallback is None and not self.n_left:
+            self._expectation = None
+            return Iteration(model, evaluate(self.problem, model), self.pause)
+        if self._expect(model) < wanted and fallback is not None:
+            self.pause = Pause(2 * self.pause.length + 1, 2 * self.pause.length + 1)
+            if not self._catches_up(wanted):
+                self._expect(fallback)
+        return Iteration(self._expected.model, self._objective, self.pause)

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +26,9 @@ from ..splits import hold_out, sample_of
 from ..tables.ordered import OrderedStates
 from ..trees.edges import EdgeRule
 from ..trees.family import Family
+from .driver import Run, Stopping, after_steps, drive
 from .single_tree import best_tree, count_all_pairs
+from .steps import Iteration
 from .training_set import TrainingSet
 
 BATCH_ROWS = 512
@@ -55,9 +56,10 @@ class HiddenFit(NamedTuple):
     scores: list[float]  # of the held-out rows, after each iteration
 
 
-class _Run(NamedTuple):
+class _Running(NamedTuple):
     model: Mixture
     counts: np.ndarray  # running, on the scale of the whole table
+    iteration: int = 1  # the number of the next
 
 
 def states_for(total: float) -> int:
@@ -105,7 +107,7 @@ class _Sample(NamedTuple):
 
 def _start(
     forests: Forests, states: OrderedStates, sample: _Sample, rng: np.random.Generator
-) -> _Run:
+) -> _Running:
     """Random tables, in which each hidden state leans toward the cells of one random row."""
     d, n_states, total = len(states.arities), forests.arities[-1], sample.weights.sum()
     chosen = sample.rows[rng.choice(len(sample.rows), n_states, p=sample.weights / total)]
@@ -123,7 +125,7 @@ def _start(
             forests.table(tables, 0, d + v)[:] += START_DIAGONAL * np.eye(n_states)
     tables = forests.normalise(tables)
     counts = tables * forests.per_cell(total / forests.heights)
-    return _Run(Mixture(forests, np.ones(1), tables), counts)
+    return _Running(Mixture(forests, np.ones(1), tables), counts)
 
 
 @dataclass(frozen=True)
@@ -132,22 +134,22 @@ class _StepwiseEM:
     family: Family
     plan: HiddenPlan
 
-    def _advance(self, iteration: int, numbered: tuple[int, _Run]) -> _Run:
-        number, (model, counts) = numbered
+    def _advance(self, numbered: tuple[int, _Running]) -> _Running:
+        number, (model, counts, iteration) = numbered
         rng = np.random.default_rng([self.plan.seed, number, iteration])
         step = np.interp(iteration, [1, self.plan.max_iter], [FIRST_STEP, LAST_STEP])
         total = self.sample.weights.sum(keepdims=True)
         for rows, weights in self.sample.batches(rng):
             counts = (1 - step) * counts + step * pass_messages(model, rows, weights[None]).counts
             model = self.family.fit(model.forests, total, counts)
-        return _Run(model, counts)
+        return _Running(model, counts, iteration + 1)
 
-    def iterate(self, runs: list[_Run], iteration: int) -> list[_Run]:
-        """Take every run through an iteration. They are counted from 1."""
-        return list(thread_map(partial(self._advance, iteration), list(enumerate(runs))))
+    def iterate(self, runs: list[_Running]) -> list[_Running]:
+        """Take every run through an iteration."""
+        return list(thread_map(self._advance, list(enumerate(runs))))
 
 
-def _pooled(runs: list[_Run]) -> Mixture:
+def _pooled(runs: list[_Running]) -> Mixture:
     return Mixture.pool([run.model for run in runs])
 
 
@@ -170,22 +172,18 @@ def fit_hidden_tree(
         train, held_out = hold_out(train, share, plan.seed)
     em = _StepwiseEM(_Sample.of(train, plan.seed), family, plan)
     states, rng = data.ordered or OrderedStates.of(data.rows), np.random.default_rng(plan.seed)
-    best = runs = [_start(forests, states, em.sample, rng) for _ in range(plan.n_ensemble)]
-
+    runs = [_start(forests, states, em.sample, rng) for _ in range(plan.n_ensemble)]
     scores: list[float] = []
-    for iteration in range(1, plan.max_iter + 1):
-        runs = em.iterate(runs, iteration)
-        scores.append(held_out.mean_score(_pooled(runs)))
-        progress()
-        best_iteration = 1 + int(np.argmax(scores))
-        if iteration == best_iteration:
-            best = runs
-        if iteration > PATIENCE and max(scores) < max(scores[:-PATIENCE]) + LEAST_GAIN:
-            break
 
+    def validate(runs: list[_Running]) -> float:
+        progress()
+        scores.append(held_out.mean_score(_pooled(runs)))
+        return scores[-1]
+
+    stopping = Stopping(plan.max_iter, -np.inf, validate, PATIENCE, growth=0, least_gain=LEAST_GAIN)
+    best = drive(lambda runs: Iteration(em.iterate(runs)), Run(runs), stopping)
+    runs = best.model
     if train is not data.rows:
-        em = replace(em, sample=_Sample.of(data.rows, plan.seed))
-        for more in range(1, 2 + best_iteration // 4):
-            best = em.iterate(best, best_iteration + more)
-            progress()
-    return HiddenFit(_pooled(best), scores)
+        on_all_rows = replace(em, sample=_Sample.of(data.rows, plan.seed))
+        runs = after_steps(on_all_rows.iterate, runs, 1 + len(best.history) // 4)
+    return HiddenFit(_pooled(runs), scores)

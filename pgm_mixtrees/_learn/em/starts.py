@@ -17,7 +17,7 @@ from ..tables.ordered import normal_scores
 from ..trees.chow_liu import trees_of
 from ..trees.edges import EdgeRule
 from ..weighting import WeightedBlock, WeightedRows, responsibilities
-from .driver import Run, Stopping, run_em
+from .driver import Run, Stopping, after_steps, run_em
 from .gaps import propose
 from .steps import Problem, e_step
 
@@ -42,10 +42,11 @@ class Starter:
     tick: Callable[[], None]  # is called after each step
 
     def _iterate(self, problem: Problem, model: Mixture, steps: int) -> Mixture:
-        for _ in range(steps):
-            model = propose(problem, e_step(problem, model)).model
+        def update(model: Mixture) -> Mixture:
             self.tick()
-        return model
+            return propose(problem, e_step(problem, model)).model
+
+        return after_steps(update, model, steps)
 
     def scattered(self, count: int) -> Mixture:
         """Independent columns whose marginals are scattered about the data's."""

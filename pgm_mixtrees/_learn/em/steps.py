@@ -7,17 +7,17 @@ In the paper's symbols, a row's weight in a component is γ_k(i) times its sampl
 of a component is Γ_k, and the weights of a `Mixture` are λ_k. Rows come in blocks (`parts`), and
 ``parts.sum(f)`` adds up f(block) over them.
 
-`stopping.py` decides when to stop. Where cells are missing, this M step is exact only for fixed
-edges, so the loop of `gaps.py` takes the same steps but checks each change of edges.
+`driver.py` repeats the steps and decides when to stop. Where cells are missing, this M step is
+exact only for fixed edges, so `gaps.py` checks each change of edges.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,6 +40,7 @@ class Problem:
     weigh: Callable[[Mixture, Block], WeightedBlock] = responsibilities  # rows, in each component
     learns_edges: bool = True
     known_weights: WeightedRows | None = None  # in place of `weigh`, for `known_weights.py`
+    extrapolate: bool = False  # for fixed edges: whether an iteration is a round of SQUAREM
 
     def with_fixed_edges(self) -> Problem:
         return replace(self, learns_edges=False)
@@ -64,19 +65,19 @@ class Expectation(NamedTuple):
     statistics: Statistics
 
 
+class Pause(NamedTuple):
+    """After new edges have failed, the old ones are left alone, each time for twice as long."""
+
+    length: int = 0
+    left: int = 0
+
+
 class Iteration(NamedTuple):
-    model: Mixture
-    objective: float
+    """What a step function returns."""
 
-
-def em(problem: Problem, model: Mixture, max_iter: int) -> Iterator[Iteration]:
-    """Yield `model` and each one after it. The caller may stop sooner."""
-    for _ in range(max_iter):
-        expectation = e_step(problem, model)
-        yield Iteration(model, objective(problem, model, expectation.statistics.log_likelihood))
-        model = m_step(problem, expectation)
-        del expectation  # two sets of responsibilities need not fit in memory
-    yield Iteration(model, evaluate(problem, model))
+    model: Any
+    objective: float = 0.0
+    pause: Pause = Pause()
 
 
 def e_step(problem: Problem, model: Mixture) -> Expectation:

@@ -8,10 +8,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ from ..._data.rows import Rows
 from ..._model.forests import Forests
 from ..._model.inference import sample
 from ..._model.mixture import Mixture
-from ..em.driver import Run, Stop, Stopping, run_em
+from ..em.driver import Run, Stop, Stopping, after_steps, run_em
 from ..em.steps import Problem, evaluate
 from ..tables.back_off import BackOffTables
 from ..tables.free import CellPrior, FreeTables
@@ -48,7 +47,7 @@ class Recipe(NamedTuple):
 
 class Adapted(NamedTuple):
     model: Mixture
-    pseudocounts: np.ndarray  # that its tables have beside the counts
+    pseudocounts: np.ndarray = np.zeros(0)  # in its tables, beside the counts; none at a start
 
 
 @dataclass(eq=False)
@@ -96,22 +95,20 @@ class Learner:
     def start(self, size: int, init: str, seed: tuple[int, ...]) -> Mixture:
         if size == 1:
             return self.tree
-        model = self._around_centres(size, np.random.default_rng(seed))
-        for _ in range(SETTLING_STEPS[init]):
-            weighted, masses = self._weigh(model, 1.0)
-            model = self._adapted(model.forests, masses, weighted.table_counts(model.forests)).model
-        return model
+        centres = self._around_centres(size, np.random.default_rng(seed))
+        return after_steps(self._step_without_edges, centres, SETTLING_STEPS[init])
 
-    def steps(self, model: Mixture, temperature: float) -> Iterator[Adapted]:
-        """Adaptive steps from `model`, without end."""
-        while True:
-            weighted, masses = self._weigh(model, temperature)
-            forests, counts, _ = chow_liu(weighted, self.tables, self.rule)
-            if not self.rows.complete:
-                counts = _with_gaps(model, weighted, forests, counts)
-            del weighted  # the responsibilities need not stay in memory
-            yield (adapted := self._adapted(forests, masses, counts))
-            model = adapted.model
+    def _step_without_edges(self, model: Mixture) -> Mixture:
+        weighted, masses = self._weigh(model, 1.0)
+        return self._adapted(model.forests, masses, weighted.table_counts(model.forests)).model
+
+    def step(self, temperature: float, before: Adapted) -> Adapted:
+        """One adaptive step."""
+        weighted, masses = self._weigh(before.model, temperature)
+        forests, counts, _ = chow_liu(weighted, self.tables, self.rule)
+        if not self.rows.complete:
+            counts = _with_gaps(before.model, weighted, forests, counts)
+        return self._adapted(forests, masses, counts)
 
     def finish(self, adapted: Adapted, temperature: float, stopping: Stopping) -> Run:
         """Plain EM on the tables, and then each state's share as the rows have it."""
@@ -132,7 +129,9 @@ class Learner:
 
     def follow(self, recipe: Recipe, start: Mixture) -> Run:
         """A run as long as the one that held-out rows stopped."""
-        adapted = next(islice(self.steps(start, recipe.temperature), recipe.n_steps - 1, None))
+        adapted = after_steps(
+            partial(self.step, recipe.temperature), Adapted(start), recipe.n_steps
+        )
         run = self.finish(adapted, recipe.temperature, Stopping(recipe.n_iter, TOLERANCE))
         return run if run.stop.is_final else replace(run, stop=Stop.VALIDATION)
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import islice
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,14 +13,15 @@ from ..._data.blocks import Block, row_scores
 from ..._data.rows import Rows
 from ..._model.inference import MISSING
 from ..._model.mixture import Mixture
-from ..em.driver import Stop, Stopping
+from ..em.driver import Run, Stop, Stopping, drive
+from ..em.steps import Iteration
 from .learner import TOLERANCE, Adapted, Learner, Recipe
 
 TEMPERATURES = (1.0, 1.7, 3.0, 5.0, 8.0)
 SMALL_SIZE = 8  # up to which a size that does not help is no reason to stop
 PREDICTING_PATIENCE = 4  # more steps without a gain, since the score of a target rises unevenly
-# The shares of the score that a step and a higher temperature must gain. Warmth blurs what holds
-# among several columns, so it is worth only a clear gain.
+# The shares of one tree's score that a step and a higher temperature must gain. Warmth blurs
+# what holds among several columns, so it is worth only a clear gain.
 STEP_GAIN, WARMING_GAIN = 5e-4, 3e-3
 CHANCE = 2.0  # nats on all held-out rows, which a candidate may gain by luck
 LEAST_PROBABILITY = 1e-5  # added to that of a row's target, so that no one row decides
@@ -98,10 +98,6 @@ class _Step(NamedTuple):
     score: float
 
 
-def _margin(score: float, share: float) -> float:
-    return max(TOLERANCE, share * abs(score))
-
-
 @dataclass(frozen=True, eq=False)
 class Trials:
     learner: Learner
@@ -110,25 +106,36 @@ class Trials:
     max_iter: int  # adaptive steps, and iterations after them
     for_ensemble: bool
 
+    @cached_property
+    def _score_of_tree(self) -> float:
+        return self.held_out.score(self.learner.tree)
+
+    def _margin(self, share: float) -> float:
+        return max(TOLERANCE, share * abs(self._score_of_tree))
+
     def _best_step(self, start: Mixture, temperature: float) -> _Step:
         # A few trees are cheap, and may need some steps to leave a start at which they are alike.
         patience = 1 + SMALL_SIZE // len(start) + PREDICTING_PATIENCE * self.held_out.predicts
-        steps, best = islice(self.learner.steps(start, temperature), self.max_iter), None
-        for number, adapted in enumerate(steps, 1):
-            score = self.held_out.score(adapted.model)
-            if best is None or score > best.score + _margin(score, STEP_GAIN):
-                best = _Step(adapted, temperature, number, score)
-            if number - best.number >= (patience if len(start) > 1 else 1):
-                break
-        assert best is not None
-        return best
+        patience = patience if len(start) > 1 else 1
+
+        def validate(adapted: Adapted) -> float:
+            return self.held_out.score(adapted.model)
+
+        def step(before: Adapted) -> Iteration:
+            return Iteration(self.learner.step(temperature, before))
+
+        stopping = Stopping(
+            self.max_iter, -np.inf, validate, patience, 0.0, self._margin(STEP_GAIN)
+        )
+        run = drive(step, Run(Adapted(start)), stopping)
+        return _Step(run.model, temperature, len(run.history), run.validation)
 
     def _warmest(self, start: Mixture, first: _Step) -> _Step:
         """Raise the temperature until that clearly hurts, and keep the last clear gain."""
         best = first
         for temperature in TEMPERATURES[TEMPERATURES.index(first.temperature) + 1 :]:
             warmer = self._best_step(start, temperature)
-            margin = _margin(best.score, WARMING_GAIN) + CHANCE * self.held_out.per_row
+            margin = self._margin(WARMING_GAIN) + CHANCE * self.held_out.per_row
             if warmer.score > best.score + margin:
                 best = warmer
             elif warmer.score < best.score - margin / 2:
@@ -136,7 +143,7 @@ class Trials:
         return best
 
     def _finished(self, start: Mixture, init: str, step: _Step) -> Trial:
-        stopping = Stopping(self.max_iter, _margin(step.score, STEP_GAIN), self.held_out.score, 1)
+        stopping = Stopping(self.max_iter, self._margin(STEP_GAIN), self.held_out.score, 1)
         run = self.learner.finish(step.adapted, step.temperature, stopping)
         recipe = Recipe(len(start), init, step.temperature, step.number, len(run.history))
         scores = self.held_out.row_scores(run.model)
