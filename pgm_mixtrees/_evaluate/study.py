@@ -17,6 +17,7 @@ from .._fitted.record import Fitted, Form
 from .._fitted.unusual import Batch, by_batch
 from .._fitting.progress import progress_bar
 from .._learn.classify.mixtures import class_last
+from .._learn.splits import N_FOLDS, Folds, odd_weights
 from .._model.forests import starts_of
 from .._model.inference import MISSING, modes
 from .._model.marginals import without_edges
@@ -26,7 +27,6 @@ from .._views.report.subject import INTERVAL, HeldOutCells, HeldOutClasses, Held
 from .bootstrap import most_resamples, resample
 from .resampling import Sample
 
-N_FOLDS = 5
 ENOUGH_HELD_OUT = 2000  # rows, after which no more folds are fitted
 MOST_HELD_OUT = 20_000  # of one fold, that are scored
 # Work is counted in cells of the table, times trees, times iterations.
@@ -39,21 +39,6 @@ class _Fold(NamedTuple):
     kept: np.ndarray  # the weight of every row in fitting
     rows: np.ndarray  # those that are held out and scored
     weights: np.ndarray  # and theirs
-
-
-def _folds(sample: Sample, rng: np.random.Generator) -> np.ndarray:
-    """(folds, rows): the weight of each row that each fold holds out."""
-    weights, n_rows = sample.weights, len(sample.weights)
-    classes = np.zeros(n_rows, int) if sample.classes is None else sample.classes
-    if (weights % 1 == 0).all() and 1 < weights.max() < 2**53:
-        # In a table of counts, a line that was held out whole would be one never met in fitting.
-        held = rng.multinomial(weights.astype(np.int64), np.full(N_FOLDS, 1 / N_FOLDS)).T * 1.0
-    else:
-        turns = np.argsort(np.lexsort((rng.random(n_rows), classes))) % N_FOLDS
-        held = weights * (turns == np.arange(N_FOLDS)[:, None])
-    for fold in held:  # a class must keep some of its rows
-        fold *= np.bincount(classes, weights - fold)[classes] > 0
-    return held
 
 
 def _own_columns(table: Table, fitted: Fitted) -> Table:
@@ -130,7 +115,9 @@ def _cross_validate(sample: Sample, seed: int) -> Iterator[Any]:
     fitted, rng, n_held = sample.fitted, np.random.default_rng(seed), 0
     test: Any = _classifier_fold if fitted.classes else _density_fold
     test = _regressor_fold if fitted.is_regressor else test
-    for held in _folds(sample, rng):
+    folds = Folds.of(odd_weights(sample.weights), N_FOLDS, seed)
+    for number in range(N_FOLDS):
+        held = folds.held_out(number, sample.weights, sample.classes)
         rows = np.sort(rng.permutation(np.flatnonzero(held))[:MOST_HELD_OUT])
         if len(rows) and n_held < ENOUGH_HELD_OUT:
             n_held += len(rows)

@@ -1,8 +1,13 @@
-"""Setting rows aside to validate on."""
+"""The one splitter: folds of rows, and samples of them.
 
-import zlib
+A row's fold goes by its position in the table, and so not by how the table is stored.
+"""
+
+from __future__ import annotations
+
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import binom
@@ -11,16 +16,6 @@ from .._data.blocks import Block
 from .._data.rows import Rows
 
 N_FOLDS = 5
-
-
-def _generator(seed: int, block: Block) -> np.random.Generator:
-    """The same in every pass over a block, and another for each block."""
-    return np.random.default_rng([seed, block.n_rows, zlib.crc32(block.head(64).tobytes())])
-
-
-def _are_counts(weights: np.ndarray) -> bool:
-    """In a table of counts, a line that was held out whole would be one never met in fitting."""
-    return bool((weights % 1 == 0).all() and 1 < weights.max(initial=0) < 2**53)
 
 
 def _uniform(seed: int, numbers: np.ndarray) -> np.ndarray:
@@ -35,36 +30,73 @@ def _scrambled(seed: int, purpose: int) -> int:
     return int(np.random.default_rng([seed, purpose]).integers(2**62))
 
 
-def _side(
-    seed: int, share: float, are_counts: bool, held_out: bool, start: int, block: Block
-) -> Block:
-    positions = start + np.arange(block.n_rows)
-    if are_counts and block.weights is not None:
-        drawn = binom.ppf(_uniform(seed, positions), block.weights, share)
-        kept = drawn if held_out else block.weights - drawn
-        return replace(block, weights=kept).take(np.flatnonzero(kept))
-    # One of every few consecutive rows, so that the share is exact in a small table too.
-    run, place = np.divmod(positions, round(1 / share))
-    chosen = place == (_uniform(seed, run) * round(1 / share)).astype(np.int64)
-    return block.take(np.flatnonzero(chosen == held_out))
+class Folds(NamedTuple):
+    """A random partition of rows. With classes it is stratified, and holds out no class whole."""
+
+    n_folds: int
+    seed: int
+    are_counts: bool  # whether a weight stands for so many rows, which go to folds one by one
+
+    @classmethod
+    def of(cls, odd_weights: np.ndarray, n_folds: int, seed: int) -> Folds:
+        """In a table of counts, a line that was held out whole would never be met in fitting."""
+        fractions, repeats = odd_weights
+        return cls(n_folds, _scrambled(seed, 0), bool(repeats and not fractions))
+
+    def held_out(
+        self, number: int, weights: np.ndarray, classes: np.ndarray | None, first_row: int = 0
+    ) -> np.ndarray:
+        """The weight of each row in the fold of that `number`."""
+        positions = first_row + np.arange(len(weights))
+        if classes is None:
+            return self._share(number, weights, positions)
+        class_by_class = positions[np.argsort(np.argsort(classes, kind="stable"))]
+        held = self._share(number, weights, class_by_class)
+        return held * (np.bincount(classes, weights - held)[classes] > 0)
+
+    def _share(self, number: int, weights: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        if self.are_counts:
+            for fold in range(number + 1):
+                chances = _uniform(self.seed + fold * 2**40, positions)
+                drawn = binom.ppf(chances, weights, 1 / (self.n_folds - fold))
+                weights = weights - drawn
+            return drawn
+        # Each fold gets one of every few consecutive rows, so its share is exact in a small table.
+        run, place = np.divmod(positions, self.n_folds)
+        shift = (_uniform(self.seed, run) * self.n_folds).astype(np.int64)
+        return weights * ((place - shift) % self.n_folds == number)
 
 
-def _odd_weights(block: Block) -> np.ndarray:
+def odd_weights(weights: np.ndarray | None) -> np.ndarray:
     """How many are not whole, and how many are above 1."""
-    weights = np.ones(0) if block.weights is None else block.weights
+    weights = np.ones(0) if weights is None else weights
     return np.array([((weights % 1 != 0) | (weights >= 2**53)).sum(), (weights > 1).sum()])
 
 
-def hold_out(rows: Rows, share: float, seed: int) -> tuple[Rows, Rows]:
-    """Rows to fit and rows to hold out. A table too small to split serves as both.
+def _odd_weights(block: Block) -> np.ndarray:
+    return odd_weights(block.weights)
 
-    The split goes by the rows' positions in the table, and so not by how it is stored.
-    """
-    fractions, repeats = (0, 0) if rows.least_weight == np.inf else rows.parts.sum(_odd_weights)
-    side = partial(_side, _scrambled(seed, 0), share, bool(repeats and not fractions))
+
+def _side(folds: Folds, number: int, is_held_out: bool, first_row: int, block: Block) -> Block:
+    weights = block.weighted(np.ones(block.n_rows))
+    held = folds.held_out(number, weights, block.classes, first_row)
+    kept = held if is_held_out else weights - held
+    return (replace(block, weights=kept) if folds.are_counts else block).take(np.flatnonzero(kept))
+
+
+def split(rows: Rows, number: int, seed: int, n_folds: int = N_FOLDS) -> tuple[Rows, Rows]:
+    """The rows outside and inside the fold of that `number`."""
+    odd = np.zeros(2) if rows.least_weight == np.inf else rows.parts.sum(_odd_weights)
+    side = partial(_side, Folds.of(odd, n_folds, seed), number)
     train, held = (
         rows.with_parts(rows.parts.map_numbered(partial(side, x))) for x in (False, True)
     )
+    return train, held
+
+
+def hold_out(rows: Rows, share: float, seed: int) -> tuple[Rows, Rows]:
+    """Rows to fit and rows to hold out. A table too small to split serves as both."""
+    train, held = split(rows, 0, seed, round(1 / share))
     return (train, held) if train.n_rows and held.n_rows else (rows, rows)
 
 
@@ -78,24 +110,3 @@ def sample_of(rows: Rows, size: int, seed: int) -> Rows:
         return rows
     some = partial(_some, _scrambled(seed, 1), size / rows.n_rows)
     return rows.with_parts(rows.parts.map_numbered(some)).in_full_blocks()
-
-
-def _fold_side(number: int, seed: int, held_out: bool, block: Block) -> Block:
-    assert block.classes is not None
-    rng, weights = _generator(seed, block), block.weights
-    order = np.lexsort((rng.random(block.n_rows), block.classes))  # class by class, shuffled
-    stays = np.zeros(block.n_rows, bool)
-    stays[order[np.unique(block.classes[order], return_index=True)[1]]] = True
-    if weights is not None and _are_counts(weights):
-        by_fold = rng.multinomial(weights.astype(np.int64) - stays, np.full(N_FOLDS, 1 / N_FOLDS))
-        drawn = by_fold[:, number].astype(np.float64)
-        kept = drawn if held_out else weights - drawn
-        return replace(block, weights=kept).take(np.flatnonzero(kept))
-    chosen = (np.argsort(order) % N_FOLDS == number) & ~stays
-    return block.take(np.flatnonzero(chosen == held_out))
-
-
-def class_fold(rows: Rows, number: int, seed: int) -> tuple[Rows, Rows]:
-    """The rows outside and inside one of some stratified folds. No class is held out whole."""
-    train, held = (rows.derive(partial(_fold_side, number, seed, side)) for side in (False, True))
-    return train, held

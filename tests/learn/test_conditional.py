@@ -16,7 +16,7 @@ from pgm_mixtrees._learn.classify.augmented import ClassRows
 from pgm_mixtrees._learn.classify.conditional import Descent
 from pgm_mixtrees._learn.classify.logit_basis import States
 from pgm_mixtrees._learn.em.training_set import TrainingSet
-from pgm_mixtrees._learn.splits import N_FOLDS, class_fold
+from pgm_mixtrees._learn.splits import N_FOLDS, split
 from pgm_mixtrees._model.messages import pass_messages
 from pgm_mixtrees._model.mixture import posterior
 
@@ -175,11 +175,11 @@ def test_folds_hold_out_each_row_once_and_no_class_whole(weights):
     rows = rows_of(np.arange(40, dtype=np.int8)[None], np.array([40]), classes, weights)
     whole, held_out = np.ones(40) if weights is None else weights, np.zeros(40)
     for number in range(N_FOLDS):
-        train, held = (part.parts.items[0] for part in class_fold(rows, number, 0))
+        train, held = (part.parts.items[0] for part in split(rows, number, 0))
         sides = [np.bincount(side.codes[0], side.weights, 40) for side in (train, held)]
         assert set(train.classes) == {0, 1, 2} and sum(sides) == pytest.approx(whole)
         held_out += sides[1]
-    assert (held_out <= whole).all() and (held_out < whole).sum() == 3
+    assert (held_out <= whole).all() and np.flatnonzero(held_out < whole).tolist() == [0]
 
 
 def test_an_unknown_objective_is_refused():

@@ -24,7 +24,7 @@ from ..._data.rows import Rows
 from ..._model.marginals import state_marginals
 from ..._model.mixture import Mixture
 from ..em.runs import Monitor
-from ..splits import N_FOLDS, class_fold
+from ..splits import N_FOLDS, split
 from .augmented import ClassRows
 from .class_loss import Branches, ClassLoss
 from .logit_basis import States, logit_basis
@@ -139,7 +139,7 @@ class ConditionalFit:
         rows, rehearsals = self.data.rows.gathered(), []
         n_folds = min(N_FOLDS, math.ceil(ENOUGH_HELD_OUT * N_FOLDS / rows.n_rows))
         for number in range(n_folds):
-            train, held = class_fold(rows, number, seed)
+            train, held = split(rows, number, seed)
             if held.n_rows:
                 data = replace(self.data, data=self.data.data.part(train))
                 rehearsals.append(Rehearsal(self.learn(data), data, held))
