@@ -67,7 +67,7 @@ def _weights(job: Job, weight: Weight, used: pd.Series) -> np.ndarray:
 
 def fitted_rows(job: Job, weight: Weight | None) -> FittedRows:
     """Without the rows that `fit` leaves out."""
-    used, target = ~job.is_blank, job.opened.target
+    used, target = ~job.is_blank, job.opened.fitted.target_name
     if target is not None:
         if target not in job.names.values():
             raise ValueError(f"The table lacks the column {target!r}. Give the one that `fit` had.")

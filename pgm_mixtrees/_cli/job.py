@@ -82,7 +82,7 @@ class Job:
     @classmethod
     def read(cls, opened: Opened, data: Path, reading: Reading, target: str | None = None) -> Job:
         reading = replace(reading, first=opened.first_file)
-        optional = opened.target, target and opened.variable(target, "--target")
+        optional = opened.fitted.target_name, target and opened.variable(target, "--target")
         needed = [text for text, name in opened.names.items() if name not in optional]
         cells = reading.later_cells(data, needed)
         names = _matched_columns(list(cells.frame), opened.names)

@@ -19,7 +19,6 @@ from .._data.scales import Scale
 from .._data.units import DAY
 from .._fitted.distribution import Distribution
 from .._fitted.record import Fitted, record_of
-from .._gaussian.model import Gaussians
 from .._io.archive import Saved, read_archive
 from .._io.model_format import record_from
 from .._io.tables.column_types import Known
@@ -29,7 +28,6 @@ from .._io.tables.first_file import FirstFile
 from .._io.tables.reading import TABLES
 from .._io.tables.spelling import spell, tidy
 from .._io.tables.times import Times
-from .._model.mixture import Mixture
 from .._wording import listed
 from .files import is_model
 
@@ -133,22 +131,13 @@ class Opened:
             return value
         return notation.write(value)
 
-    @property
-    def is_classifier(self) -> bool:
-        return self.fitted.classes is not None
-
-    @property
-    def target(self) -> Hashable:
-        """The name of the class or the number that the model predicts, if there is one."""
-        return self.fitted.schema.names[-1] if self.fitted.is_regressor else self.fitted.class_name
-
     def column(self, name: Hashable) -> Column:
         variables = self.fitted.variables
         return variables.columns[variables.position(name)]
 
     def check_tables(self) -> None:
-        if not isinstance(self.fitted.model, Mixture):
-            kind = "Gaussian classifier" if self.is_classifier else "structure, with no tables"
+        if not self.fitted.has_tables:
+            kind = "Gaussian classifier" if self.fitted.is_gaussian else "structure, with no tables"
             raise ValueError(
                 f"{self.path} is a {kind}, which cannot do this. Fit one with another --model."
             )
@@ -161,8 +150,7 @@ class Opened:
     @cached_property
     def known(self) -> dict[Hashable, Known]:
         """What each variable holds."""
-        is_gaussian = isinstance(self.fitted.model, Gaussians)
-        schema = self.fitted.variables if is_gaussian else self.joint.schema
+        schema = self.fitted.variables if self.fitted.is_gaussian else self.joint.schema
         return {name: _held(column) for name, column in zip(schema.names, schema.columns)}
 
     @cached_property

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from .._data.columns import OTHER, Column, Kind
 from .._data.units import Unit
 from .._fitted.record import Form
-from .._gaussian.model import Gaussians
 from .._io.tables.conventions import Notation
 from .._io.tables.dates import DateFormat
 from .._io.tables.profiles import Profile
@@ -59,9 +58,9 @@ def describe(opened: Opened) -> str:
         kind += f" from {fitted.n_members:,} runs" * (fitted.n_members > 1)
     if fitted.is_conditional:
         kind += " with the conditional objective"
-    if isinstance(fitted.model, Gaussians):
-        kind += f" with {opened.model.covariance} covariance"
-    return f"{kind}, for {spell(opened.target)}" if opened.target is not None else kind
+    if fitted.is_gaussian:
+        kind += f" with {opened.arguments['covariance']} covariance"
+    return f"{kind}, for {spell(fitted.target_name)}" if fitted.target_name is not None else kind
 
 
 def _some(states: Sequence[Hashable]) -> str:
@@ -119,8 +118,10 @@ def _how_read(opened: Opened) -> dict[Hashable, _Read]:
     how = dict.fromkeys(fitted.schema.ignored, _Read("left out: an identifier"))
     for name, column in zip(fitted.schema.names, fitted.schema.columns):
         how[name] = _column_read(column, notations.get(name))
-    if opened.target in how and not opened.is_classifier:
-        how[opened.target] = how[opened.target]._replace(kind=f"target, {how[opened.target].kind}")
+    if fitted.target_name in how and not fitted.classes:
+        how[fitted.target_name] = how[fitted.target_name]._replace(
+            kind=f"target, {how[fitted.target_name].kind}"
+        )
     if fitted.classes:
         classes = fitted.classes.labels.tolist()
         how[fitted.class_name] = _Read(f"target, {counted(len(classes), 'class')}", _some(classes))

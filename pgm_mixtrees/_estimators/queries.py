@@ -137,8 +137,8 @@ class JointModel(DiscreteModel):
             under 0.05.
         """
         fitted, table = self._fitted, as_table(X)
-        if y is not None and (fitted.classes or fitted.is_regressor):
-            table = _with_target(table, fitted.variables.names[-1], y)
+        if y is not None and fitted.predicts:
+            table = _with_target(table, fitted.target_name, y)
         rows = Labelled.to_fit(table, None, sample_weight)
         check = checking.check_fit(fitted.joint, rows.table, rows.weights, self._unknown)
         return checking.table_of(fitted.joint, check)

@@ -24,7 +24,6 @@ from .._gaussian.model import Gaussians
 from .._learn.em.runs import Monitor
 from .._limits import MAX_WORKING_CELLS
 from .._model.inference import ImpossibleError
-from .._model.mixture import Mixture
 from .._model.structure import Structure
 from .._threads import threads
 from .._wording import InputError, Option
@@ -34,13 +33,7 @@ Edge = tuple[int, int, int]  # a network, a parent and a child
 
 
 def _edges(fitted: Fitted) -> Iterator[Edge]:
-    from .._views.drawing.diagram import diagram_of  # it brings in matplotlib
-
-    for tree in diagram_of(fitted, None).trees:
-        yield from ((tree.number, u, v) for v, u in enumerate(tree.parents.tolist()) if u >= 0)
-        if tree.to_hub is not None:
-            hub = len(tree.parents) - 1
-            yield from ((tree.number, hub, v) for v in range(hub))
+    return ((k, u, v) for k, graph in enumerate(fitted.graphs) for u, v in graph.edges())
 
 
 def _undirected(edge: Edge) -> Edge:
@@ -102,7 +95,7 @@ class Resamples:
         return _edge_shares(self._fitted.shown, [refit.shown for refit in self._refits])
 
     def _check_tables(self, method: str) -> None:
-        if not isinstance(self._fitted.model, Mixture):
+        if not self._fitted.has_tables:
             raise InputError(
                 f"A {self._fitted.kind} has no tables, so its resamples give only edges_. For "
                 f"{method}, resample a density or a discrete classifier."

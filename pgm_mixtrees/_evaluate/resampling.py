@@ -19,20 +19,11 @@ from .._data.schema import report_unseen
 from .._data.sources import Labelled, Training, rows_of
 from .._data.targets import read_measures
 from .._fitted.census import Census
-from .._fitted.record import Fitted, record_of
-from .._gaussian.model import Gaussians
-from .._model.structure import Structure
+from .._fitted.record import Fitted, Purpose, record_of
 from .._wording import Advice, InputError, listed, warn
 
 LIGHTEST = 1e-200  # so that no row, and with it perhaps a class, drops out of a resample
 OTHER_SIZE = 0.01  # by which the weight of the rows may differ from that in fitting, unremarked
-
-
-def _has_class(fitted: Fitted) -> bool:
-    is_under_class = (
-        isinstance(fitted.model, Structure) and fitted.model.class_information is not None
-    )
-    return is_under_class or fitted.classes is not None
 
 
 def _apart(table: Table, y: Any, name: Hashable, features: list[Hashable]) -> tuple[Table, Any]:
@@ -47,10 +38,12 @@ def _apart(table: Table, y: Any, name: Hashable, features: list[Hashable]) -> tu
 def _with_targets(fitted: Fitted, table: Table, y: Any) -> tuple[Table, Any]:
     """The table and the classes, as the model's own fit had them."""
     names = fitted.schema.names
-    if fitted.is_regressor:
+    if fitted.purpose is Purpose.REGRESSION:
         features, y = _apart(table, y, names[-1], names[:-1])
         return TableWithTarget(features, names[-1], read_measures(y, features.n_rows)), None
-    return _apart(table, y, fitted.class_name, names) if _has_class(fitted) else (table, None)
+    return (
+        (table, None) if fitted.class_name is None else _apart(table, y, fitted.class_name, names)
+    )
 
 
 def _check_classes(data: Labelled, target: Column) -> None:
@@ -128,7 +121,7 @@ class Sample:
     @property
     def rows(self) -> Rows | None:
         """In the model's states, if it has states."""
-        if isinstance(self.fitted.model, Gaussians):
+        if self.fitted.is_gaussian:
             return None
         return rows_of(self.fitted.schema, self._encoded.blocks, self._encoded.incomplete)
 
@@ -151,7 +144,7 @@ class Sample:
     def refit(self, weights: np.ndarray) -> Fitted:
         """The model of the same rows under other weights."""
         fitted = self.fitted
-        if isinstance(fitted.model, Gaussians):
+        if fitted.is_gaussian:
             again = clone(self.model).fit(
                 self._numbers, fitted.target.labels[self.classes], weights
             )

@@ -1,7 +1,7 @@
 """Going back to the rows for the report: how sure the edges are, and the fit on held-out rows."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
@@ -13,7 +13,7 @@ from .._data.columns import Factorized, objects
 from .._data.inputs import FrameTable, Table, TableWithTarget
 from .._fitted.checking import Check, can_check, check_fit
 from .._fitted.distribution import blocks_of
-from .._fitted.record import Fitted, Form
+from .._fitted.record import Fitted, Form, Purpose
 from .._fitted.unusual import Batch, by_batch
 from .._fitting.progress import progress_bar
 from .._learn.classify.mixtures import class_last
@@ -21,8 +21,6 @@ from .._learn.splits import N_FOLDS, Folds, odd_weights
 from .._model.forests import starts_of
 from .._model.inference import MISSING, modes
 from .._model.marginals import without_edges
-from .._model.mixture import Mixture
-from .._model.structure import Structure
 from .._views.report.subject import INTERVAL, HeldOutCells, HeldOutClasses, HeldOutNumbers, Study
 from .bootstrap import most_resamples, resample
 from .resampling import Sample
@@ -111,10 +109,16 @@ def _regressor_fold(sample: Sample, fresh: Any, fold: _Fold) -> HeldOutNumbers:
     return HeldOutNumbers(fold.weights, truth[fold.rows], mean, *answers)
 
 
+_FOLD_TESTS: dict[Purpose, Callable[[Sample, Any, _Fold], Any]] = {
+    Purpose.DENSITY: _density_fold,
+    Purpose.GROUPS: _density_fold,
+    Purpose.CLASSIFICATION: _classifier_fold,
+    Purpose.REGRESSION: _regressor_fold,
+}
+
+
 def _cross_validate(sample: Sample, seed: int) -> Iterator[Any]:
-    fitted, rng, n_held = sample.fitted, np.random.default_rng(seed), 0
-    test: Any = _classifier_fold if fitted.classes else _density_fold
-    test = _regressor_fold if fitted.is_regressor else test
+    test, rng, n_held = _FOLD_TESTS[sample.fitted.purpose], np.random.default_rng(seed), 0
     folds = Folds.of(odd_weights(sample.weights), N_FOLDS, seed)
     for number in range(N_FOLDS):
         held = folds.held_out(number, sample.weights, sample.classes)
@@ -128,7 +132,7 @@ def _cross_validate(sample: Sample, seed: int) -> Iterator[Any]:
 
 def held_out_fit(sample: Sample, seed: int, verbose: Any) -> Any:
     """None for a structure, and for a table too small to split."""
-    if isinstance(sample.fitted.model, Structure):
+    if sample.fitted.purpose not in _FOLD_TESTS:
         return None
     folds = []
     # The refits would only repeat what the fit itself has warned of.
@@ -143,7 +147,7 @@ def held_out_fit(sample: Sample, seed: int, verbose: Any) -> Any:
 def _resamples_for(sample: Sample) -> int:
     """Fewer where each is much work. It goes by sizes, not time, so a report is repeatable."""
     fitted, work = sample.fitted, sample.census.n_rows * len(sample.census.gaps)
-    if isinstance(fitted.model, Mixture):
+    if fitted.has_tables:
         work = work * len(fitted.mixture) + TABLE_WORK * fitted.mixture.tables.size
         if fitted.form is not Form.AUGMENTED and len(fitted.mixture) > 1:
             work *= USUAL_ITERATIONS

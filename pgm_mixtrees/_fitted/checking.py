@@ -16,7 +16,7 @@ from scipy.special import betainc, rel_entr
 from .._data.inputs import Table
 from .._model.forests import starts_of
 from .._model.inference import MISSING, Evidence, sample
-from .._model.mixture import Mixture, log
+from .._model.mixture import log
 from .._threads import spans
 from .._wording import InputError
 from .distribution import Distribution, blocks_of
@@ -163,7 +163,7 @@ def _tested(joint: Distribution, rows: _Binned, parts: list[Statement], n_tried:
 def can_check(fitted: Fitted) -> bool:
     """Whether the model is meant to answer plain questions, and is within the limit."""
     is_small = len(fitted.variables.names) <= MAX_CHECKED_COLUMNS
-    return isinstance(fitted.model, Mixture) and not fitted.is_conditional and is_small
+    return fitted.has_tables and not fitted.is_conditional and is_small
 
 
 def check_fit(

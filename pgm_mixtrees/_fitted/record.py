@@ -12,16 +12,27 @@ import numpy as np
 
 from .._data.schema import Schema
 from .._gaussian.model import Gaussians, Normal
+from .._gaussian.tree import gaussian_graphs
 from .._learn.em.driver import Run, Stop
 from .._model.classes import class_shares, given_classes
+from .._model.graph import Graph, augmented_graph, component_graphs
 from .._model.hidden import outline
-from .._model.marginals import edge_information
 from .._model.mixture import Mixture
 from .._model.structure import PairInformation, Structure
 from .._model.summary import can_summarise, summary_tree
 from .census import Census
 from .classes import Classes
 from .distribution import Distribution
+
+
+class Purpose(Enum):
+    """What a model is for."""
+
+    STRUCTURE = "it has edges, and no probabilities"
+    DENSITY = "it answers for any variable given any others"
+    GROUPS = "it is a density whose components can be read as groups of rows"
+    CLASSIFICATION = "it predicts a class, which is the last of its variables"
+    REGRESSION = "it predicts a number, which is the last of its variables"
 
 
 class Form(Enum):
@@ -65,16 +76,81 @@ class Fitted:
         return {part.name: getattr(self, part.name) for part in fields(self)}  # and nothing cached
 
     @property
+    def purpose(self) -> Purpose:
+        if isinstance(self.model, Structure):
+            return Purpose.STRUCTURE
+        if self.classes is not None:
+            return Purpose.CLASSIFICATION
+        if self.kind == "TreeMixtureRegressor":
+            return Purpose.REGRESSION
+        is_one_mixture = self.has_components and not self.mixture.member_of.any()
+        return Purpose.GROUPS if is_one_mixture and len(self.mixture) > 1 else Purpose.DENSITY
+
+    @property
+    def predicts(self) -> bool:
+        """Whether the last variable is a class, or a number, that the model is to predict."""
+        return self.purpose in (Purpose.CLASSIFICATION, Purpose.REGRESSION)
+
+    @property
+    def target_name(self) -> Hashable:
+        """The name of the class or the number that the model was fitted for, or else None."""
+        return self.variables.names[-1] if self.predicts else self.class_name
+
+    @property
+    def has_tables(self) -> bool:
+        """Whether the model has CPTs, and so a `mixture` and a `joint`."""
+        return isinstance(self.model, Mixture)
+
+    @property
+    def is_gaussian(self) -> bool:
+        return isinstance(self.model, Gaussians)
+
+    @property
+    def has_components(self) -> bool:
+        """Whether each graph is a component of a mixture over all the variables."""
+        return self.has_tables and self.form in (Form.TREES, Form.SHARED)
+
+    @cached_property
+    def graphs(self) -> list[Graph]:
+        """The edges of each network. All views and the bootstrap read a model's edges here."""
+        model = self.model
+        if isinstance(model, Structure):
+            return [
+                Graph(model.parents, model.edge_information, from_class=model.class_information)
+            ]
+        if isinstance(model, Gaussians):
+            is_shared = "coef_" in self.attributes
+            return gaussian_graphs(model, self.normals, self.target.priors, is_shared)
+        if self.form is Form.HIDDEN:
+            return self.shown.graphs
+        if self.form is Form.AUGMENTED:
+            priors = self.target.priors
+            return [augmented_graph(model, group, priors) for group in self.network_components]
+        if self.form is Form.MULTINET:
+            graphs = component_graphs(model, len(self.schema.names))
+            return [
+                g._replace(given_class=c) for g, c in zip(graphs, self.network_classes.tolist())
+            ]
+        return component_graphs(model, len(self.variables.names))
+
+    @property
+    def node_names(self) -> list[Hashable]:
+        """The names of the nodes of `graphs`. If the class is a node, it is the last."""
+        graph = self.graphs[0]
+        n_nodes = len(graph.parents) + (graph.from_class is not None)
+        return [*self.schema.names, self.class_name][:n_nodes]
+
+    @property
     def mixture(self) -> Mixture:
         assert isinstance(self.model, Mixture)
         return self.model
 
     @property
     def n_members(self) -> int:
-        """How many mixtures were pooled; in a multinet, for each class."""
-        if not isinstance(self.model, Mixture) or self.form is Form.AUGMENTED:
+        """The number of mixtures in the ensemble; in a multinet, in that of each class."""
+        if not self.has_tables or self.form is Form.AUGMENTED:
             return 1
-        count = len(np.unique(self.model.member_of))
+        count = len(np.unique(self.mixture.member_of))
         return max(1, count // len(self.target.labels)) if self.form is Form.MULTINET else count
 
     @cached_property
@@ -90,8 +166,8 @@ class Fitted:
             return self
         root = int(self.mixture.forests.order[0, 0])
         if self.form is not Form.MULTINET:
-            predicts = self.classes is not None or self.is_regressor
-            tree = summary_tree(self.mixture, len(self.variables.names) - 1 if predicts else root)
+            last = len(self.variables.names) - 1
+            tree = summary_tree(self.mixture, last if self.predicts else root)
             return replace(self, model=tree, form=Form.TREES, runs=None, outline_of=self)
         owners, priors = self.network_classes, self.target.priors
         possible = np.flatnonzero(priors)
@@ -114,13 +190,8 @@ class Fitted:
         """That of a structure learner, or of a single tree."""
         if isinstance(self.model, Structure):
             return self.model
-        (parents,), (information,) = self.mixture.forests.parents, edge_information(self.mixture)
-        return Structure(parents, information, self.pair_information)
-
-    @property
-    def is_regressor(self) -> bool:
-        """Whether the last variable of the schema is a number to be predicted."""
-        return self.kind == "TreeMixtureRegressor"
+        (graph,) = self.graphs
+        return Structure(graph.parents, graph.information, self.pair_information)
 
     @property
     def is_conditional(self) -> bool:

@@ -12,7 +12,6 @@ import pandas as pd
 
 from .._arguments import checked
 from .._fitted.record import Form, record_of
-from .._model.mixture import Mixture
 from .._wording import Advice, InputError, Option, Part, listed, warn
 from .atomic import replacing
 from .networks import writing
@@ -82,7 +81,7 @@ def _spell(items: list[Any], pattern: str, fold: Callable[[str], str] = str) -> 
 
 def _network(model: object, component: int | None) -> Any:
     fitted = record_of(model)
-    if fitted and not isinstance(fitted.model, Mixture):
+    if fitted and not fitted.has_tables:
         fitted = None  # `states_of` says what can be exported
     if fitted and fitted.form is Form.SHARED and component is None:
         names = ("z" + "_" * n for n in itertools.count())

@@ -24,7 +24,7 @@ def _from_data(opened: Opened, data: Data, kind: str) -> dict[str, Any]:
     if kind not in ("curves", "boundaries"):
         raise click.UsageError("--data applies only to --kind trees, curves and boundaries.")
     rows = data.arguments(opened)["X"]
-    return {"X": rows, "y": rows.get(opened.target) if kind == "boundaries" else None}
+    return {"X": rows, "y": rows.get(opened.fitted.target_name) if kind == "boundaries" else None}
 
 
 def _shape(ctx: click.Context, parameter: click.Parameter, text: str | None) -> Any:

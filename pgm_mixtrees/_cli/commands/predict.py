@@ -86,7 +86,7 @@ def _write_number(job: Job, name: Hashable, scale: Scale, level: float) -> None:
     for prefix, positions in ("predicted", means), ("low", low), ("high", high):
         values = positions if is_plain else scale.unit.values(scale.rounded(positions))
         added.append((f"{prefix}_{spell(name)}", _spelled(job, name, pd.Series(values).tolist())))
-    if name != job.opened.target:
+    if name != job.opened.fitted.target_name:
         in_bins = posteriors @ np.eye(len(column.readable.states))[column.bin_of_state]
         added += _probabilities(job, name, column.readable.states, in_bins)
     job.write_with(added)
@@ -129,8 +129,8 @@ def predict(target: str | None, interval: float | None, explain: bool, **files: 
     """
     job = Job.start(**files, target=target)
     opened = job.opened
-    name = opened.variable(target, "--target") if target else opened.target
-    is_class = opened.is_classifier and name == opened.target
+    name = opened.variable(target, "--target") if target else opened.fitted.target_name
+    is_class = opened.fitted.classes is not None and name == opened.fitted.target_name
     column = None if name is None else opened.column(name)
     scale = column.scale if column and (column.bins or interval) else None
     if explain and not is_class:

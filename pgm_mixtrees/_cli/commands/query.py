@@ -15,7 +15,6 @@ from ..._data.units import DAY
 from ..._fitted.plain_counts import CountedRows, Counts
 from ..._fitted.probability import probability
 from ..._fitted.summaries import is_ordered
-from ..._gaussian.model import Gaussians
 from ..._io.tables.spelling import is_number, spell
 from ..._wording import listed
 from ..certainty import Data, takes_data
@@ -39,7 +38,7 @@ _BAR = 20  # characters, for a probability of 1
 
 
 def _class_given_numbers(opened: Opened, asked: list[Hashable], given: Evidence) -> pd.DataFrame:
-    model, target = opened.model, opened.target
+    model, target = opened.model, opened.fitted.target_name
     if asked not in ([], [target]) or target in given or not all(map(is_number, given.values())):
         raise ValueError(
             f"A Gaussian classifier answers only for {target!r}, given one number for each of some "
@@ -57,7 +56,7 @@ def _joint(names: list[Hashable], states: list[list[Hashable]], values: np.ndarr
 
 
 def _answer(opened: Opened, asked: list[Hashable], given: Evidence) -> pd.DataFrame:
-    if isinstance(opened.fitted.model, Gaussians):
+    if opened.fitted.is_gaussian:
         return _class_given_numbers(opened, asked, given)
     if not asked:
         return _with_states_spelled(opened, opened.joint.marginals(given))

@@ -11,7 +11,6 @@ from scipy.special import logsumexp
 
 from ..._data.inputs import as_table
 from ..._fitted import unusual
-from ..._gaussian.model import Gaussians
 from ..._io.tables.spelling import spell
 from ..._threads import threads
 from ..._wording import counted
@@ -25,9 +24,9 @@ _WORTH_NAMING = 3.0  # an outlier score: odds of 20 to 1
 
 def _log_probabilities(job: Job) -> np.ndarray:
     opened, model = job.opened, job.opened.model
-    if not isinstance(opened.fitted.model, Gaussians):
+    if not opened.fitted.is_gaussian:
         return opened.joint.score_samples(as_table(job.typed))
-    joint, classes = model.predict_joint_log_proba(job.typed), job.typed[opened.target]
+    joint, classes = model.predict_joint_log_proba(job.typed), job.typed[opened.fitted.target_name]
     codes = pd.Index(model.classes_, dtype=object).get_indexer(classes.astype(object))
     return np.where(codes < 0, logsumexp(joint, axis=1), joint[np.arange(len(joint)), codes])
 

@@ -9,12 +9,10 @@ import click
 import networkx as nx
 import numpy as np
 
-from ..._fitted.record import Fitted, Form
-from ..._gaussian.model import Gaussians
-from ..._io.networks.building import dag, networks
-from ..._io.networks.gaussian import gaussian_networks
+from ..._fitted.record import Fitted
+from ..._io.networks.building import networks
 from ..._io.tables.spelling import spell
-from ..._model.structure import Structure
+from ..._model.graph import Graph
 from ..._wording import counted
 from ..files import model_argument
 from ..groups import say_groups
@@ -26,55 +24,33 @@ SHOWN = 3  # components, unless others are asked for
 _DEEPEST = 16  # indentation of a tree
 
 
-def _titles(fitted: Fitted) -> list[str]:
-    """What sets each network of any model apart."""
-    if isinstance(fitted.model, Structure):
-        return [""]
-    if isinstance(fitted.model, Gaussians):
-        classes, weights = fitted.target.labels, fitted.target.priors
-    elif fitted.form is Form.MULTINET:
-        classes, weights = fitted.target.labels[fitted.network_classes], fitted.network_weights
-    else:
-        return [f"weight {weight:#.3g}" for weight in fitted.network_weights]
-    return [f"class {spell(c)}, weight {weight:#.3g}" for c, weight in zip(classes, weights)]
+def _title(fitted: Fitted, graph: Graph) -> str:
+    weight = f"weight {graph.weight:#.3g}"
+    if graph.given_class is None:
+        return weight
+    return f"class {spell(fitted.target.labels[graph.given_class])}, {weight}"
 
 
-def _network(fitted: Fitted, k: int) -> Any:
-    if isinstance(fitted.model, Gaussians):
-        return gaussian_networks(fitted)[k]
-    return (
-        dag(fitted) if isinstance(fitted.model, Structure) else networks(fitted, slice(k, k + 1))[0]
-    )
-
-
-def _say_edges(network: Any, target: Hashable) -> None:
-    graph = nx.DiGraph(network)
-    features = [node for node in graph if node != target]
-    is_hub = target in graph and all(graph.has_edge(target, node) for node in features)
-    if is_hub:
-        say(f"{spell(target)} is a parent of every feature.")
-        graph.remove_node(target)
-    # The strongest child first, and a root's number is left blank.
-    edges = sorted(graph.edges(data="weight"), key=lambda edge: -edge[2])
-    forest = nx.DiGraph()
-    forest.add_nodes_from(graph)
-    forest.add_weighted_edges_from(edges)
-    rows = [["", "with parent", f"with {spell(target)}"]]
-    depth: dict[Hashable, int] = {}
-    roots = [node for node, parents in forest.in_degree if not parents]
-    for node in itertools.chain(*(nx.dfs_preorder_nodes(forest, root) for root in roots)):
-        ((parent, gain),) = [(u, w) for u, _, w in forest.in_edges(node, "weight")] or [
-            (node, None)
-        ]
-        depth[node] = depth.get(parent, -1) + 1
+def _say_edges(fitted: Fitted, graph: Graph) -> None:
+    """Print a forest as an indented list, with the strongest child of each node first."""
+    names, parents = list(map(spell, fitted.node_names)), graph.parents.tolist()
+    rows = [["", "with parent"]]
+    if graph.from_class is not None:
+        say(f"{names[-1]} is a parent of every feature.")
+        rows[0].append(f"with {names[-1]}")
+    above_roots, forest = -1, nx.DiGraph()
+    strongest_first = np.argsort(-graph.information, kind="stable").tolist()
+    forest.add_edges_from((parents[v], v) for v in strongest_first)
+    depths = nx.shortest_path_length(forest, above_roots)
+    for v in itertools.islice(nx.dfs_preorder_nodes(forest, above_roots), 1, None):
+        depth = depths[v] - 1
         # A long chain would run off the screen, so past some depth the parent is named.
-        deep = f"({spell(parent)}) " if depth[node] > _DEEPEST else ""
-        indent = "| " * (min(depth[node], _DEEPEST) - 1) + "+-" * (gain is not None)
-        with_class = f"{network[target][node]['weight']:.3f}" if is_hub else ""
-        rows.append(
-            [indent + deep + spell(node), "" if gain is None else f"{gain:.3f}", with_class]
-        )
-    say_table([row[: 2 + is_hub] for row in rows], "<>>")
+        deep = f"({names[parents[v]]}) " if depth > _DEEPEST else ""
+        indent = "| " * (min(depth, _DEEPEST) - 1) + "+-" * (depth > 0)
+        rows.append([indent + deep + names[v], f"{graph.information[v]:.3f}" if depth else ""])
+        if graph.from_class is not None:
+            rows[-1].append(f"{graph.from_class[v]:.3f}")
+    say_table(rows, "<>>")
 
 
 def _masses(network: Any, names: list[Hashable]) -> np.ndarray:
@@ -151,38 +127,37 @@ def show(model_path: Path, chosen: tuple[int, ...], tables: tuple[str, ...]) -> 
     if chosen and fitted.is_summary:
         fitted = fitted.exact
     names = [opened.variable(text, "--table") for text in tables]
-    is_gaussian = isinstance(fitted.model, Gaussians)
-    if is_gaussian and names:
+    if names and not fitted.has_tables:
         raise ValueError("A Gaussian classifier has no tables. Leave out --table.")
-    titles = [] if is_gaussian and opened.model.covariance != "tree" else _titles(fitted)
-    for k in (k for k in chosen if k >= len(titles)):
-        count = counted(len(titles), "tree")
+    graphs = fitted.graphs if opened.arguments.get("covariance", "tree") == "tree" else []
+    for k in (k for k in chosen if k >= len(graphs)):
+        count = counted(len(graphs), "tree")
         raise ValueError(f"There is no --component {k}: the model has {count}, counted from 0.")
-    for name in (name for name in names if name not in _network(fitted, 0)):
+    for name in (name for name in names if name not in fitted.node_names):
         raise ValueError(f"{name!r} is in no tree. `mixtrees query` gives its probabilities.")
 
     say(f"{model_path} holds {describe(opened)}.")
     if not names:
         say()
-        _say_gaussians(fitted) if is_gaussian else say_columns(opened)
+        _say_gaussians(fitted) if fitted.is_gaussian else say_columns(opened)
     if "selection_" in fitted.attributes and not (names or chosen):
         say()
         say_groups(fitted)
     if fitted.is_summary:
         say()
         say("Below is its summary: the strongest links that form a tree.")
-    for k in chosen or range(len(titles))[: None if fitted.is_summary else SHOWN]:
-        network = _network(fitted, k)
-        if len(titles) > 1:
+    for k in chosen or range(len(graphs))[: None if fitted.is_summary else SHOWN]:
+        if len(graphs) > 1:
             say()
-            say(f"{'Summary' if fitted.is_summary else f'Component {k}'}: {titles[k]}")
+            heading = "Summary" if fitted.is_summary else f"Component {k}"
+            say(f"{heading}: {_title(fitted, graphs[k])}")
         for name in names:
             say()
-            _say_probabilities(opened, network, name)
+            _say_probabilities(opened, networks(fitted, slice(k, k + 1))[0], name)
         if not names:
             say()
-            _say_edges(network, fitted.class_name)
-    if fitted.is_summary or (titles[SHOWN:] and not chosen):
-        last = len(fitted.exact.network_weights if fitted.is_summary else titles) - 1
+            _say_edges(fitted, graphs[k])
+    if fitted.is_summary or (graphs[SHOWN:] and not chosen):
+        last = len(fitted.exact.network_weights if fitted.is_summary else graphs) - 1
         say()
         say(f"Choose any of the components 0 to {last} with --component.")

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..._fitted.record import Fitted, Form
-from ..._model.mixture import Mixture
+from ..._fitted.record import Fitted
 from ..._wording import InputError, Option, counted
 from .diagram import NO_INFORMATION, Diagram, ShownTree
 from .labels import text_of
@@ -55,16 +54,9 @@ def with_certainty(diagram: Diagram, edges: pd.DataFrame) -> Diagram:
     return replace(diagram, trees=[replace(t, certainty=certainty(t)) for t in diagram.trees])
 
 
-def has_components(fitted: Fitted | None) -> bool:
-    """Whether the model's trees are hidden components, and not those of classes or features."""
-    if fitted is None or not isinstance(fitted.model, Mixture):
-        return False
-    return fitted.form in (Form.TREES, Form.SHARED)
-
-
 def names_of_components(fitted: Fitted | None, given: Any, noun: str) -> list[str]:
     """The user's `component_names`, checked. Those not given are the noun and a number."""
-    count = len(fitted.mixture) if fitted and has_components(fitted) else 0
+    count = len(fitted.mixture) if fitted and fitted.has_components else 0
     names = [f"{noun} {k}" for k in range(count)]
     if given is None:
         return names

@@ -12,7 +12,7 @@ from ..._data.numbers import read_numbers
 from ..._data.targets import read_classes
 from ..._fitted.classes import Classes
 from ..._fitted.record import Fitted, record_of
-from ..._gaussian.model import Gaussians, Normal, pooled_variances
+from ..._gaussian.model import Normal, pooled_variances
 from ..._model.mixture import log
 from ..._wording import Advice, InputError, Option, counted, listed
 from .canvas import GREY, INK, MARKERS, PALETTE, TITLE_SIZE, as_typed, figure_of, one_axes
@@ -104,7 +104,7 @@ def _line(ax: Axes, classes: Classes, costs: Any, normals: list[Normal], spans: 
 
 def draw_boundaries(model: Any, ax: Axes | None, X: Any, y: Any, features: Any) -> Figure:
     fitted = record_of(model)
-    if fitted is None or not isinstance(fitted.model, Gaussians):
+    if fitted is None or not fitted.is_gaussian:
         raise InputError(
             Option("kind", "boundaries"),
             Advice(

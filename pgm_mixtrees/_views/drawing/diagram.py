@@ -3,24 +3,22 @@
 from collections import Counter
 from collections.abc import Hashable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from numbers import Real
 
 import networkx as nx
 import numpy as np
 
 from ..._fitted.record import Fitted, Form, record_of
-from ..._gaussian.model import Gaussians
-from ..._gaussian.tree import gaussian_tree
 from ..._io.networks.importing import read_trees
-from ..._model.marginals import edge_information, hub_information
-from ..._model.structure import Structure
+from ..._model.graph import Graph
 from ..._wording import listed
 from .labels import rounded, text_of
 
 NO_INFORMATION = 1e-9  # nats; an edge with less has only rounding error
 ALL_CLASSES = "All classes"
 HIDDEN_NOTE = "Each column stands for its hidden variable. Widths are those between the columns."
+PRUNED_NOTE = "All pairs are linked; shown is the tree of the strongest links."
 SUMMARY_NOTE = "The summary of an ensemble of {:,} trees: its strongest links that form a tree."
 
 
@@ -73,15 +71,15 @@ class Diagram:
         return {edge: "one" if n == 1 else "several" for edge, n in differing.items()}
 
 
-def _under_class(parents: np.ndarray, information: np.ndarray, to_class: np.ndarray) -> ShownTree:
-    """A forest of features with the class above them all. Naive Bayes is a plain star."""
-    if (parents < 0).all():
-        return ShownTree(
-            np.append(np.full(len(parents), len(parents)), -1), np.append(to_class, 0.0)
-        )
-    return ShownTree(
-        np.append(parents, -1), np.append(information, 0.0), to_hub=np.append(to_class, 0)
-    )
+def _shown_tree(graph: Graph, name: str = "", number: int = 0) -> ShownTree:
+    """A class that is a parent of all features becomes the last node. Naive Bayes is a star."""
+    parents, information, to_hub = graph.parents, graph.information, None
+    if graph.from_class is not None:
+        to_hub = np.append(graph.from_class, 0.0)
+        parents, information = np.append(parents, -1), np.append(information, 0.0)
+        if (parents < 0).all():
+            parents[:-1], information, to_hub = len(parents) - 1, to_hub, None
+    return ShownTree(parents, information, name, graph.weight, graph.members, to_hub, number)
 
 
 def largest(values: np.ndarray, count: int | None) -> np.ndarray:
@@ -89,97 +87,49 @@ def largest(values: np.ndarray, count: int | None) -> np.ndarray:
     return np.argsort(-values, kind="stable")[:count]
 
 
-def _heaviest(weights: np.ndarray, limit: int | None, noun: str) -> tuple[np.ndarray, list[str]]:
+def _heaviest(fitted: Fitted, limit: int | None) -> tuple[np.ndarray, list[str]]:
+    """The positions of the graphs to show, and a note if some are left out."""
+    weights = np.array([graph.weight for graph in fitted.graphs]).round(12)
     chosen = np.sort(largest(weights, limit))
     if len(chosen) == len(weights):
         return chosen, []
+    classes = np.array([graph.given_class for graph in fitted.graphs])
+    if classes[0] is not None and len(weights) > len(fitted.target.labels):
+        # No class gets two while another has none.
+        ranks = np.argsort(np.lexsort((-weights, classes))) - np.searchsorted(classes, classes)
+        note = f"{limit} of {len(weights):,} trees: the heaviest of each class come first."
+        return np.sort(np.lexsort((-weights, ranks))[:limit]), [note]
     share = weights[chosen].sum() / weights.sum()
     part = f"{share:.0%}" if share >= 0.095 else f"{100 * share:#.2g}%"
+    noun = "components" if fitted.has_components else "trees"
     note = f"The {len(chosen)} heaviest of {len(weights):,} {noun}, with {part} of the weight."
     return chosen, [note]
 
 
-def _structure(fitted: Fitted, structure: Structure) -> Diagram:
-    names, edges = fitted.schema.names, (structure.parents, structure.edge_information)
-    if structure.class_information is None:
-        return Diagram(fitted, names, [ShownTree(*edges)])
-    tree = _under_class(*edges, structure.class_information)
-    return Diagram(fitted, [*names, fitted.class_name], [tree], has_class=True)
+def _name(fitted: Fitted, k: int) -> str:
+    """What sets graph k apart from the model's others."""
+    graph, is_alone = fitted.graphs[k], len(fitted.graphs) == 1
+    if graph.given_class is not None:
+        label = fitted.target.labels[graph.given_class]
+        return f"{text_of(fitted.class_name, 24)} = {text_of(label, 30)}"
+    if fitted.has_components:
+        return "" if is_alone and fitted.runs is None else f"Component {k}"
+    if not is_alone:
+        return f"Super-parent {text_of(fitted.schema.names[graph.parents.argmin()], 30)}"
+    return ALL_CLASSES if graph.members and graph.from_class is None else ""
 
 
-def _components(fitted: Fitted, chosen: np.ndarray, d: int, names: list[str]) -> list[ShownTree]:
-    mixture = fitted.mixture.select(chosen)
-    parents, information = mixture.forests.parents, edge_information(mixture)
-    return [
-        ShownTree(parents[i, :d], information[i, :d], names[i], mixture.weights[i], (k,), number=k)
-        for i, k in enumerate(chosen.tolist())
-    ]
-
-
-def _mixture(fitted: Fitted, limit: int | None) -> Diagram:
-    weights, has_class = fitted.mixture.weights, fitted.classes is not None
-    names = fitted.variables.names
-    chosen, notes = _heaviest(weights, limit, "components")
-    titles = [f"Component {k}" for k in chosen]
-    if len(weights) == 1 and fitted.runs is None:
-        titles = [""]
-    trees = _components(fitted, chosen, len(names), titles)
-    return Diagram(fitted, names, trees, has_class, notes=notes)
-
-
-def _class_title(fitted: Fitted, c: int) -> str:
-    return f"{text_of(fitted.class_name, 24)} = {text_of(fitted.target.labels[c], 30)}"
-
-
-def _multinet(fitted: Fitted, limit: int | None) -> Diagram:
-    weights, owners = fitted.mixture.weights, fitted.network_classes
-    chosen, notes = _heaviest(weights, limit, "trees")
-    if notes and len(weights) > len(fitted.target.labels):
-        # No class gets two while another has none.
-        ranks = np.argsort(np.lexsort((-weights, owners))) - np.searchsorted(owners, owners)
-        chosen = np.sort(np.lexsort((-weights, ranks))[:limit])
-        notes = [f"{limit} of {len(weights):,} trees: the heaviest of each class come first."]
-    titles = [_class_title(fitted, owners[k]) for k in chosen]
-    names = fitted.schema.names
-    return Diagram(fitted, names, _components(fitted, chosen, len(names), titles), notes=notes)
-
-
-def _augmented(fitted: Fitted, limit: int | None) -> Diagram:
-    names, weights, trees = fitted.schema.names, fitted.network_weights, []
-    groups = fitted.network_components
-    chosen, notes = _heaviest(weights.round(12), limit, "networks")
-    for g in chosen.tolist():
-        group = fitted.mixture.select(groups[g])
-        parents = group.forests.parents[0, :-1]
-        given_class = fitted.target.priors @ edge_information(group)
-        tree = _under_class(parents, given_class[:-1], hub_information(group)[:-1])
-        name = f"Super-parent {text_of(names[parents.argmin()], 30)}" if len(weights) > 1 else ""
-        trees.append(
-            replace(tree, name=name, weight=weights[g], members=tuple(groups[g]), number=g)
-        )
-    return Diagram(fitted, [*names, fitted.class_name], trees, True, notes=notes)
-
-
-def _gaussian(fitted: Fitted, model: Gaussians, limit: int | None) -> Diagram:
-    priors, forests, trees = fitted.target.priors, model.parents, []
-    chosen, notes = _heaviest(priors, limit, "classes")
-    shared = "coef_" in fitted.attributes
-    if shared:
-        chosen, notes = chosen[:1], []
-    if forests is None:
-        notes.append("All pairs are linked; shown is the tree of the strongest links.")
-    for c in chosen.tolist():
-        parents = gaussian_tree(model.covariances[c])[1] if forests is None else forests[c]
-        information = fitted.normals[c].pair_information()[np.arange(len(parents)), parents]
-        information *= parents >= 0
-        if shared:
-            tree = ShownTree(parents, information, ALL_CLASSES, members=tuple(range(len(priors))))
-        else:
-            tree = ShownTree(
-                parents, information, _class_title(fitted, c), priors[c], (c,), number=c
-            )
-        trees.append(tree)
-    return Diagram(fitted, fitted.schema.names, trees, notes=notes)
+def _of_record(fitted: Fitted, limit: int | None) -> Diagram:
+    chosen, notes = _heaviest(fitted, limit)
+    trees = [_shown_tree(fitted.graphs[k], _name(fitted, k), k) for k in chosen.tolist()]
+    if fitted.graphs[0].is_pruned:
+        notes.append(PRUNED_NOTE)
+    if fitted.is_summary:
+        notes.insert(0, SUMMARY_NOTE.format(len(fitted.exact.mixture)))
+    elif fitted.outline_of:
+        notes.insert(0, HIDDEN_NOTE)
+    names = fitted.node_names
+    return Diagram(fitted, names, trees, len(names) > len(fitted.schema.names), notes=notes)
 
 
 def _hub_of(graph: nx.DiGraph) -> list[Hashable]:
@@ -204,7 +154,7 @@ def _network(graph: nx.DiGraph) -> Diagram:
     if not hub and getattr(graph, "cpds", None):
         # pgmpy drops weights on copy(). Tables that are unfinished or continuous give none.
         with suppress(TypeError, ValueError):
-            return _mixture(Fitted(type(graph).__name__, *read_trees([graph], np.ones(1))), 1)
+            return _of_record(Fitted(type(graph).__name__, *read_trees([graph], np.ones(1))), 1)
     names = [node for node in graph if node not in hub]
     weights = {(u, v): weight for u, v, weight in graph.edges(data="weight")}
     known = all(isinstance(w, Real) and 0 <= float(w) < np.inf for w in weights.values())
@@ -214,7 +164,7 @@ def _network(graph: nx.DiGraph) -> Diagram:
         if u not in hub:
             parents[positions[v]] = positions[u]
         (to_hub if u in hub else information)[positions[v]] = weight if known else 1.0
-    tree = _under_class(parents, information, to_hub) if hub else ShownTree(parents, information)
+    tree = _shown_tree(Graph(parents, information, from_class=to_hub if hub else None))
     return Diagram(None, names + hub, [tree], bool(hub), "weight" if known else None)
 
 
@@ -228,18 +178,7 @@ def diagram_of(model: object, limit: int | None) -> Diagram:
             f"Cannot show a {type(model).__name__}. Pass a fitted structure, density or classifier "
             "of pgm_mixtrees, or one pgmpy tree."
         )
-    if isinstance(fitted.model, Structure):
-        return _structure(fitted, fitted.model)
-    if isinstance(fitted.model, Gaussians):
-        return _gaussian(fitted, fitted.model, limit)
-    if fitted.form is Form.HIDDEN:
-        return diagram_of(fitted.shown, limit)
-    show = {Form.AUGMENTED: _augmented, Form.MULTINET: _multinet}.get(fitted.form, _mixture)
-    diagram = show(fitted, limit)
-    if fitted.outline_of is None:
-        return diagram
-    note = SUMMARY_NOTE.format(len(fitted.exact.mixture)) if fitted.is_summary else HIDDEN_NOTE
-    return replace(diagram, notes=[note, *diagram.notes])
+    return _of_record(fitted.shown if fitted.form is Form.HIDDEN else fitted, limit)
 
 
 def summary_diagram(model: object, limit: int | None) -> Diagram:

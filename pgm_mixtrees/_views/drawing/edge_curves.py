@@ -11,8 +11,6 @@ from ..._data.inputs import Table, as_table
 from ..._data.schema import locate
 from ..._fitted.record import Fitted, record_of
 from ..._model import inference
-from ..._model.marginals import edge_information
-from ..._model.mixture import Mixture
 from ..._wording import Advice, InputError, Option, listed
 from ..bands import band_of, is_numeric, scale_of, ticks_of
 from .canvas import BLUE, GREY, KEY_SIZE, as_typed, axes_grid, figure_of
@@ -24,14 +22,13 @@ MAX_SCATTERED = 2000  # rows
 
 def _strongest_edges(fitted: Fitted, count: int) -> list[tuple[int, int]]:
     """By their information, averaged over the trees, in the direction that they first have."""
-    mixture, numeric = fitted.shown.mixture, list(map(is_numeric, fitted.schema.columns))
-    numeric += [False] * (len(mixture.arities) - len(numeric) + 1)  # a class; above a root
-    gains = mixture.weights[:, None] * edge_information(mixture)
+    numeric = [*map(is_numeric, fitted.schema.columns), False]  # and a class
     strengths: dict[tuple[int, int], float] = {}
-    for (k, v), u in np.ndenumerate(mixture.forests.parents):
-        if numeric[u] and numeric[v] and gains[k, v] > NO_INFORMATION:
-            edge = (v, int(u)) if (v, u) in strengths else (int(u), v)
-            strengths[edge] = strengths.get(edge, 0.0) + gains[k, v]
+    for graph in fitted.shown.graphs:
+        for u, v in graph.edges():
+            if numeric[u] and numeric[v] and graph.weight * graph.information[v] > NO_INFORMATION:
+                edge = (v, u) if (v, u) in strengths else (u, v)
+                strengths[edge] = strengths.get(edge, 0.0) + graph.weight * graph.information[v]
     if not strengths:
         raise InputError(
             "No edge of this model joins two numbers. Name any two with ",
@@ -90,7 +87,7 @@ def draw_curves(
     model: object, ax: object, count: int, X: Any, features: Sequence[Hashable] | None
 ) -> Figure:
     fitted = record_of(model)
-    if fitted is None or not isinstance(fitted.model, Mixture):
+    if fitted is None or not fitted.has_tables:
         raise InputError(Option("kind", "curves"), " takes a density or a discrete classifier.")
     if features is None:
         edges = _strongest_edges(

@@ -17,7 +17,7 @@ from ..._model.forests import starts_of
 from ..._model.marginals import hub_information, state_marginals
 from ..._wording import Advice, InputError, Option, counted
 from ..words import ShownVariable
-from .annotations import has_components, names_of_components
+from .annotations import names_of_components
 from .canvas import (
     BLUE,
     GREY,
@@ -138,7 +138,7 @@ def _paint(ax: Axes, profiles: list[_Profile], headings: list[str], left: float)
 
 def draw_profiles(model: object, ax: object, max_components: int, component_names: Any) -> Figure:
     fitted = record_of(model)
-    if fitted is None or not has_components(fitted) or len(fitted.mixture) < 2:
+    if fitted is None or not fitted.has_components or len(fitted.mixture) < 2:
         raise InputError(
             Advice(f"This {type(model).__name__}", "This model"),
             " has no groups to compare. ",

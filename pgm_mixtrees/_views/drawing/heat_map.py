@@ -7,9 +7,7 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
 from ..._fitted.record import Fitted
-from ..._gaussian.model import Gaussians
 from ..._model.marginals import pair_information
-from ..._model.structure import Structure
 from ..._wording import Advice, InputError
 from .canvas import ORANGE, TITLE_SIZE, figure_of, one_axes, size_of
 from .diagram import summary_diagram
@@ -25,13 +23,13 @@ def _table(fitted: Fitted | None) -> tuple[np.ndarray, str]:
             "kind='information' needs a fitted model, or a pgmpy tree with its CPDs and one parent "
             "for each node. Pass the estimator that this graph came from."
         )
-    model = fitted.exact.model
-    if isinstance(model, Structure):
-        given = "" if model.class_information is None else " given the class"
-        return model.information_table(), f"Mutual information{given}"
-    if isinstance(model, Gaussians):
+    if fitted.is_gaussian:
         within = [normal.pair_information() for normal in fitted.normals]
         return np.average(within, 0, fitted.target.priors), "Mutual information given the class"
+    if not fitted.has_tables:
+        given = "" if fitted.graphs[0].from_class is None else " given the class"
+        return fitted.structure.information_table(), f"Mutual information{given}"
+    model = fitted.exact.mixture
     if model.arities.sum() > MAX_STATES_IN_ALL:
         raise InputError(
             f"The heat map of a model is limited to {MAX_STATES_IN_ALL:,} states in all variables, "

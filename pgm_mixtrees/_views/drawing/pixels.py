@@ -13,10 +13,8 @@ from matplotlib.patches import Rectangle
 
 from ..._data.columns import Column, is_number
 from ..._fitted.record import Fitted
-from ..._gaussian.model import Gaussians
 from ..._model.forests import starts_of
 from ..._model.marginals import state_marginals
-from ..._model.structure import Structure
 from ..._wording import InputError, Option
 from .annotations import sureness_of
 from .canvas import Zoom, dashed, figure_of, panels
@@ -39,9 +37,9 @@ def _average(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def _mean_image(fitted: Fitted | None, tree: ShownTree) -> np.ndarray | None:
     """The mean of each feature. A structure has none."""
     members = np.array(tree.members)
-    if fitted is None or isinstance(fitted.model, Structure):
+    if fitted is None or not tree.members:
         return None
-    if isinstance(fitted.model, Gaussians):
+    if fitted.is_gaussian:
         return _average(fitted.gaussians.means[members], fitted.target.priors[members])
     components, schema = fitted.mixture.select(members), fitted.schema
     shares = _average(state_marginals(components), components.weights)

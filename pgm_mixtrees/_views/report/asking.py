@@ -107,7 +107,7 @@ def embedded(subject: Subject) -> dict[str, Any]:
     if too_large:
         mixture = without_edges(subject.fitted.mixture)
     variables = list(map(_variable, range(len(subject.variables)), subject.variables))
-    target = [variables.pop()] if subject.predicts else []
+    target = [variables.pop()] if subject.fitted.predicts else []
     few_groups = subject.has_groups and 1 < len(mixture) <= MAX_ASKED_GROUPS
     return {
         "variables": target + variables[:MAX_EMBEDDED_COLUMNS],

@@ -99,14 +99,14 @@ def _gaussian_traits(subject: Subject, c: int) -> Iterator[Difference]:
 def _classes(subject: Subject) -> Contrasts:
     priors, target, parts = subject.fitted.target.priors, subject.variables[-1], []
     traits_of = partial(_gaussian_traits, subject)
-    if not subject.is_gaussian:
+    if not subject.fitted.is_gaussian:
         with_class = states_by_target(subject, subject.fitted.exact).T
         traits_of = partial(_class_traits, subject, with_class)
     for c in sorted(largest(priors, MAX_CLASSES).tolist(), key=target.places.__getitem__):
         traits = list(traits_of(c)) if 0 < priors[c] < 1 else []
         size = f"base rate {percent(priors[c])}"
         parts.append(Contrast(target.finding(target.places[c]), size, traits))
-    if subject.is_gaussian:
+    if subject.fitted.is_gaussian:
         explanation = "The columns whose means differ most between one class and all the others."
         head = ["Column", "Mean in this class", "Mean in the others"]
     else:

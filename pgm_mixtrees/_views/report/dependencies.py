@@ -10,15 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtri, kl_div, rel_entr
 
-from ..._fitted.record import Fitted, Form
-from ..._gaussian.model import Gaussians
+from ..._fitted.record import Fitted
 from ..._model import inference
 from ..._model.classes import class_shares
 from ..._model.inference import MISSING, Evidence, marginals
 from ..._model.marginals import edge_information, edge_marginals, state_marginals
 from ..._model.mixture import Mixture, log
-from ..._model.structure import Structure
-from ..drawing.diagram import NO_INFORMATION, diagram_of, largest
+from ..drawing.diagram import NO_INFORMATION, largest
 from ..words import percent
 from .subject import Subject
 
@@ -39,7 +37,7 @@ def _noise(subject: Subject, freedom: np.ndarray, share: float = 1.0) -> np.ndar
 
 def _freedom(subject: Subject) -> np.ndarray:
     """The free parameters of each variable. An edge has the product of those of its ends."""
-    if isinstance(subject.fitted.model, Gaussians):
+    if subject.fitted.is_gaussian:
         return np.ones(len(subject.variables))
     sizes = [len(variable.labels) - 1 for variable in subject.variables]
     return np.array([*sizes, 1])  # the class of a structure has no known states
@@ -55,15 +53,8 @@ class Edges(NamedTuple):
 
     @classmethod
     def of(cls, fitted: Fitted) -> Edges:
-        if isinstance(fitted.model, Mixture):
-            parents, weights = fitted.mixture.forests.parents, fitted.mixture.weights
-            information = edge_information(fitted.mixture)
-        elif isinstance(fitted.model, Gaussians):
-            columns = [(t.parents, t.information, t.weight) for t in diagram_of(fitted, None).trees]
-            parents, information, weights = map(np.array, zip(*columns))
-        else:
-            parents, information = fitted.model.parents[None], fitted.model.edge_information[None]
-            weights = np.ones(1)
+        columns = [(graph.parents, graph.information, graph.weight) for graph in fitted.graphs]
+        parents, information, weights = map(np.array, zip(*columns))
         d = parents.shape[1]
         keys = np.minimum(parents, np.arange(d)) * d + np.maximum(parents, np.arange(d))
         pair = np.unique(keys.ravel(), return_inverse=True)[1].reshape(keys.shape)
@@ -74,8 +65,10 @@ class Edges(NamedTuple):
         return np.bincount(self.pair.ravel(), (self.weights * values).ravel())
 
     def freedom(self, subject: Subject) -> np.ndarray:
-        sizes = _freedom(subject)
-        return sizes[self.parents] * sizes[: self.parents.shape[1]] * (self.parents >= 0)
+        """The free parameters of each edge. Under a class, it has a table for each class."""
+        sizes, graph = _freedom(subject), subject.fitted.graphs[0]
+        n_tables = 1 if graph.from_class is None else max(len(graph.members), 1)
+        return n_tables * sizes[self.parents] * sizes[: self.parents.shape[1]] * (self.parents >= 0)
 
     def noise(self, subject: Subject, k: int) -> np.ndarray:
         """(d,): the information that chance may give to each edge of forest k."""
@@ -116,27 +109,27 @@ def _sentence(among: str, clause: str) -> str:
     return f"{among}: {clause}" if among else clause[0].upper() + clause[1:]
 
 
-def _among(subject: Subject, k: int) -> str:
-    """The rows that forest k speaks of, if not all."""
-    fitted, target = subject.fitted, subject.variables[-1]
-    if isinstance(fitted.model, Gaussians):
-        return "" if "coef_" in fitted.attributes else f"Where {target.finding(target.places[k])}"
-    if fitted.form in (Form.TREES, Form.SHARED):
-        return f"In {subject.component_names[k]}" if len(fitted.mixture) > 1 else ""
-    c = int(class_shares(fitted.mixture.select(np.array([k]))).argmax())
+def _where(subject: Subject, c: int) -> str:
+    target = subject.variables[-1]
     return f"Where {target.finding(target.places[c])}"
 
 
 def _example(subject: Subject, k: int, u: int, v: int) -> str:
-    fitted = subject.fitted
-    if not isinstance(fitted.model, Gaussians | Mixture):
+    """A sentence that shows the edge from u to v in graph k."""
+    fitted, graph = subject.fitted, subject.fitted.graphs[k]
+    if not graph.members:
         return ""
-    among = _among(subject, k)
-    if isinstance(fitted.model, Gaussians):
+    among = "" if graph.given_class is None else _where(subject, graph.given_class)
+    if fitted.is_gaussian:
         correlation = fitted.normals[k].correlation[u, v]
         return f"{among or 'In each class'}, their correlation is {correlation:+.2f}."
-    component = fitted.mixture.select(np.array([k]))
-    joint = component.forests.table(edge_marginals(component), 0, v)
+    group = fitted.mixture.select(np.array(graph.members))
+    strongest = int(np.argmax(group.weights * edge_information(group)[:, v]))
+    if graph.from_class is not None:
+        among = _where(subject, strongest)
+    elif len(subject.component_names) > 1:
+        among = f"In {subject.component_names[k]}"
+    joint = group.forests.table(edge_marginals(group), strongest, v)
     return _sentence(among, _rise(subject, joint, u, v))
 
 
@@ -144,8 +137,8 @@ def _certainty(subject: Subject, edges: pd.DataFrame, u: int, v: int) -> float:
     """Over the trees that have the edge, each by its weight."""
     ends = [subject.fitted.variables.names[j] for j in (u, v)]
     own = edges[edges["in_model"] & edges["u"].isin(ends) & edges["v"].isin(ends)]
-    weights = subject.fitted.network_weights[own["component"]] if subject.has_tables else 1.0
-    return float(np.average(own["share"], weights=np.ones(len(own)) * weights + 1e-300))
+    weights = [subject.fitted.graphs[k].weight + 1e-300 for k in own["component"]]
+    return float(np.average(own["share"], weights=weights))
 
 
 def _in_forests(subject: Subject) -> Dependencies:
@@ -204,7 +197,7 @@ def _listed(subject: Subject, measure: Callable[[Fitted], _Measured]) -> Depende
 def states_by_target(subject: Subject, fitted: Fitted) -> np.ndarray:
     """(all states, states of the target): joint probabilities, exact once summed by label."""
     mixture, target = fitted.mixture, subject.variables[-1]
-    if fitted.form in (Form.AUGMENTED, Form.MULTINET):  # each tree has one class
+    if not fitted.has_components:  # each tree has one class
         return (state_marginals(mixture).T * mixture.weights) @ class_shares(mixture)
     nothing = np.full(len(mixture.arities), MISSING)
     shares = marginals(mixture, Evidence(nothing))[-len(target.places) :]
@@ -218,14 +211,13 @@ def states_by_target(subject: Subject, fitted: Fitted) -> np.ndarray:
 
 def _with_target(subject: Subject, fitted: Fitted) -> _Measured:
     """The links of each feature with the class, or the number, that is predicted."""
-    model = fitted.model
-    if isinstance(model, Structure) and model.class_information is not None:
-        d = len(model.parents)
-        return _Measured({(v, d): model.class_information[v] for v in range(d)}, {})
-    if not (isinstance(model, Mixture) and subject.predicts):
+    if fitted.has_tables and fitted.predicts:
+        ends = np.cumsum(fitted.mixture.arities)[:-1]
+        *joints, _ = np.split(states_by_target(subject, fitted), ends)
+        return _Measured.of(subject, {(v, len(joints)): joint for v, joint in enumerate(joints)})
+    if fitted.has_tables or (from_class := fitted.graphs[0].from_class) is None:
         return _Measured({}, {})
-    *joints, _ = np.split(states_by_target(subject, fitted), np.cumsum(model.arities)[:-1])
-    return _Measured.of(subject, {(v, len(joints)): joint for v, joint in enumerate(joints)})
+    return _Measured({(v, len(from_class)): nats for v, nats in enumerate(from_class)}, {})
 
 
 def pair_joint(mixture: Mixture, u: int, v: int) -> np.ndarray:
@@ -239,7 +231,7 @@ def _in_blend(subject: Subject) -> Dependencies:
     Within one tree of many, two columns vary little: most of their link lies in the choice of tree.
     """
     edges, d, pairs = Edges.of(subject.fitted), len(subject.variables), []
-    is_target = np.arange(d + 1) == (d - 1 if subject.predicts else d)
+    is_target = np.arange(d + 1) == (d - 1 if subject.fitted.predicts else d)
     strengths = edges.per_pair(edges.information * ~(is_target[edges.parents] | is_target[:d]))
     for pair in largest(strengths, min(MAX_DEPENDENCIES, int(np.count_nonzero(strengths)))):
         k, v = divmod(int(np.argmax(edges.pair == pair)), d)

@@ -4,10 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._fitted.record import Form
-from ..._gaussian.model import Gaussians
+from ..._fitted.record import Form, Purpose
 from ..._model.marginals import hub_information
-from ..._model.structure import Structure
 from ..._wording import counted
 from ..drawing.diagram import largest
 from ..drawing.labels import text_of
@@ -46,7 +44,7 @@ class ListedColumn(NamedTuple):
 
 
 def default_title(subject: Subject) -> str:
-    if subject.predicts:
+    if subject.fitted.predicts:
         return f"Predicting {subject.target_name}"
     return f"A model of {counted(len(subject.fitted.schema.names), 'column')}"
 
@@ -89,10 +87,10 @@ def _model(subject: Subject, overlap: Overlap | None) -> str:
         rates = [f"{target.labels[target.places[c]]} ({percent(priors[c])})" for c in commonest]
         more = f" and {len(priors) - len(rates):,} more" if len(priors) > len(rates) else ""
         text = f"It predicts “{target.name}”. The classes are {', '.join(rates)}{more}."
-        return text + _CONDITIONAL * fitted.is_conditional + _GAUSSIAN * subject.is_gaussian
-    if fitted.is_regressor:
+        return text + _CONDITIONAL * fitted.is_conditional + _GAUSSIAN * subject.fitted.is_gaussian
+    if fitted.predicts:
         return f"It predicts “{subject.target_name}”, and says how far off that may be."
-    if isinstance(fitted.model, Structure):
+    if fitted.purpose is Purpose.STRUCTURE:
         return "It maps which columns are most closely linked, and holds no probabilities."
     whole = fitted.exact
     if whole.form is Form.HIDDEN:
@@ -123,7 +121,9 @@ def _group_finding(subject: Subject, links: list[Dependency]) -> str:
 def _finding(subject: Subject, dependencies: Dependencies) -> str:
     """For a classifier, the strongest link with its class."""
     links = dependencies.strongest
-    with_class = [link for link in links if subject.target_name in link[:2] and subject.predicts]
+    with_class = [
+        link for link in links if subject.target_name in link[:2] and subject.fitted.predicts
+    ]
     if subject.has_groups:
         return _group_finding(subject, links)
     if not links:
@@ -155,7 +155,7 @@ def overview_of(
     untested = (
         "Not tested here. A report that is made with the data (--data) shows how sure each link is"
     )
-    if not isinstance(subject.fitted.model, Structure):
+    if subject.fitted.purpose is not Purpose.STRUCTURE:
         untested += ", and how well the model does on rows that it has not seen"
     parts = {
         "Data": _rows(subject),
@@ -185,7 +185,7 @@ def columns_of(subject: Subject) -> list[ListedColumn]:
             continue
         j = schema.positions[name]
         variable = subject.variables[j]
-        if isinstance(subject.fitted.model, Gaussians):
+        if subject.fitted.is_gaussian:
             found.append(ListedColumn(variable.name, "numbers", "", gaps[j], [], 0))
             continue
         labels = variable.labels if variable.column.labels else []

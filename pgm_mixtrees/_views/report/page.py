@@ -5,9 +5,8 @@ from dataclasses import replace
 import jinja2
 import numpy as np
 
-from ..._gaussian.model import Gaussians
 from ..drawing.annotations import SURENESS, sureness_of, with_certainty, with_names
-from ..drawing.diagram import Diagram, diagram_of
+from ..drawing.diagram import PRUNED_NOTE, Diagram, diagram_of
 from ..drawing.labels import FONT_SIZE, LINE, text_of
 from ..drawing.scene import scenes_of
 from ..words import MAX_LABEL, percent, row_count
@@ -37,9 +36,9 @@ def _diagram(subject: Subject) -> Diagram:
     limit = min(max(MAX_TREES, min(n_classes, MAX_CLASS_TREES)), MAX_NODES_IN_ALL // n_nodes)
     diagram = diagram_of(fitted, limit)
     share = sum(tree.weight for tree in diagram.trees)
-    if subject.has_tables and len(diagram.trees) < len(fitted.network_components):
+    if len(diagram.trees) < len(fitted.graphs):
         notes.append(
-            f"Shown are {len(diagram.trees)} of {len(fitted.network_components):,} trees, which "
+            f"Shown are {len(diagram.trees)} of {len(fitted.graphs):,} trees, which "
             f"make up {percent(share)} of the model."
         )
     if fitted.is_summary:
@@ -47,8 +46,8 @@ def _diagram(subject: Subject) -> Diagram:
             f"The model has {len(fitted.exact.mixture):,} trees. Shown is their summary: the "
             "strongest links that form a tree, with the whole model's table for each."
         )
-    if isinstance(fitted.model, Gaussians):
-        notes = diagram.notes
+    if fitted.graphs[0].is_pruned:
+        notes.append(PRUNED_NOTE)
     if len(subject.component_names) > 1:
         diagram = with_names(diagram, subject.component_names)
     if subject.study:
@@ -95,7 +94,7 @@ def render(subject: Subject, title: str | None) -> str:
         title=overview.default_title(subject) if title is None else text_of(title, MAX_LABEL),
         subject=subject,
         overview=overview.overview_of(subject, overlap, dependencies, fit, misfits, columns),
-        model=asking.embedded(subject) if subject.has_tables else None,
+        model=asking.embedded(subject) if subject.fitted.has_tables else None,
         fit=fit,
         misfits=misfits,
         contrasts=contrasts_of(subject, diagram, overlap),

@@ -12,12 +12,10 @@ import pandas as pd
 from ..._data.rows import Rows
 from ..._fitted.census import Census
 from ..._fitted.checking import Check
-from ..._fitted.record import Fitted
-from ..._gaussian.model import Gaussians
+from ..._fitted.record import Fitted, Purpose
 from ..._model.forests import starts_of
-from ..._model.mixture import Mixture
 from ..._wording import InputError, Option
-from ..drawing.annotations import has_components, names_of_components
+from ..drawing.annotations import names_of_components
 from ..drawing.labels import text_of
 from ..words import MAX_LABEL, ShownVariable
 
@@ -67,13 +65,6 @@ class Study(NamedTuple):
     check: Check | None  # None if the model cannot be checked
 
 
-def has_groups(fitted: Fitted) -> bool:
-    """Whether the trees may be read as kinds of row. Those of a pool or a predictor may not."""
-    if not has_components(fitted) or fitted.classes or fitted.is_regressor:
-        return False
-    return len(fitted.mixture) > 1 and not fitted.mixture.member_of.any()
-
-
 @dataclass(frozen=True, eq=False)
 class Subject:
     fitted: Fitted  # as it is shown
@@ -87,7 +78,7 @@ class Subject:
             raise InputError(
                 Option("component_names"), " names groups, and the trees of an ensemble are none."
             )
-        noun = "Group" if has_groups(shown) else "Tree"
+        noun = "Group" if shown.purpose is Purpose.GROUPS else "Tree"
         return cls(shown, names_of_components(shown, component_names, noun))
 
     @property
@@ -96,32 +87,16 @@ class Subject:
 
     @property
     def target_name(self) -> str:
-        return (
-            self.variables[-1].name if self.predicts else text_of(self.fitted.class_name, MAX_LABEL)
-        )
-
-    @property
-    def has_tables(self) -> bool:
-        return isinstance(self.fitted.model, Mixture)
-
-    @property
-    def is_gaussian(self) -> bool:
-        return isinstance(self.fitted.model, Gaussians)
+        return text_of(self.fitted.target_name, MAX_LABEL)
 
     @property
     def has_groups(self) -> bool:
-        return has_groups(self.fitted)
+        return self.fitted.purpose is Purpose.GROUPS
 
     @property
     def is_blend(self) -> bool:
-        """Whether the trees mean little one by one, as in a pool or a mixture that predicts."""
-        is_pool = has_components(self.fitted) and self.fitted.n_members > 1
-        return is_pool or (self.predicts and has_components(self.fitted))
-
-    @property
-    def predicts(self) -> bool:
-        """Whether the last variable is a class, or a number, that the model is to predict."""
-        return self.fitted.classes is not None or self.fitted.is_regressor
+        """Whether the trees mean little one by one, as in an ensemble or a predictive mixture."""
+        return self.fitted.has_components and (self.fitted.predicts or self.fitted.n_members > 1)
 
     @cached_property
     def variables(self) -> list[ShownVariable]:

@@ -5,8 +5,9 @@ from functools import partial
 import numpy as np
 
 from ..._data.blocks import Block
-from ..._fitted.record import Fitted, Form
+from ..._fitted.record import Fitted
 from ..._learn.weighting import responsibilities
+from ..._model.graph import Graph
 from ..._model.marginals import edge_marginals
 from ..._model.mixture import Mixture
 from .subject import Subject
@@ -18,21 +19,19 @@ def _counts(whole: Mixture, places: np.ndarray, block: Block) -> np.ndarray:
     return block.table_counts(whole.select(places), shares * is_possible)
 
 
-def _sharing_rows(fitted: Fitted, components: np.ndarray) -> np.ndarray:
-    """The components that shared the rows with these. Each member of a pool had them all."""
-    if fitted.form is Form.AUGMENTED:
-        return components
-    members = fitted.mixture.member_of
-    together = members == members[components[0]]
-    if fitted.form is Form.MULTINET:
-        together &= fitted.network_classes == fitted.network_classes[components[0]]
-    return np.flatnonzero(together)
+def _sharing_rows(fitted: Fitted, graph: Graph) -> np.ndarray:
+    """The components that shared the rows with a graph's. Each ensemble member had them all."""
+    if graph.from_class is not None:
+        return np.array(graph.members)
+    member_of = fitted.mixture.member_of
+    same_class = [other.given_class == graph.given_class for other in fitted.graphs]
+    return np.flatnonzero((member_of == member_of[graph.members[0]]) & same_class)
 
 
-def support_of(subject: Subject, components: np.ndarray) -> np.ndarray | None:
-    """Laid out like the tables of these components. None if it cannot be known."""
-    fitted, together = subject.fitted, _sharing_rows(subject.fitted, components)
-    whole, places = fitted.mixture.select(together), np.searchsorted(together, components)
+def support_of(subject: Subject, graph: Graph) -> np.ndarray | None:
+    """The rows behind each cell of the tables of a graph's components, or None if unknown."""
+    fitted, together = subject.fitted, _sharing_rows(subject.fitted, graph)
+    whole, places = fitted.mixture.select(together), np.searchsorted(together, graph.members)
     if not whole.weights[places].any():
         return None
     if subject.study and subject.study.rows:
@@ -40,7 +39,7 @@ def support_of(subject: Subject, components: np.ndarray) -> np.ndarray | None:
     if subject.census is None or fitted.is_conditional:
         return None
     group, total = whole.select(places), subject.census.total
-    if fitted.form is Form.MULTINET:
-        total *= fitted.target.priors[fitted.network_classes[components[0]]]
+    if graph.given_class is not None:
+        total *= fitted.target.priors[graph.given_class]
     rows = total * group.weights / whole.weights.sum()
     return edge_marginals(group) * group.forests.per_cell(rows[:, None])

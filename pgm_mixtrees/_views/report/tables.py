@@ -5,8 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._fitted.probability import FEW_ROWS, NO_ROWS
-from ..._fitted.record import Form
-from ..._gaussian.model import Gaussians
 from ..._model.marginals import edge_marginals
 from ..._model.mixture import Mixture
 from ..drawing.diagram import Diagram, ShownTree, largest
@@ -53,26 +51,28 @@ class _NodeCells(NamedTuple):
     group: Mixture
     masses: np.ndarray  # like its tables: P(component, parent, node)
     support: np.ndarray | None  # the rows behind each cell, if that is known
+    is_under_class: bool
 
 
-def _by_label(subject: Subject, group: Mixture, cells: np.ndarray, v: int) -> np.ndarray:
+def _by_label(subject: Subject, cells: _NodeCells, values: np.ndarray, v: int) -> np.ndarray:
     """(lines, labels): the cells of a node in all the components, in reading order."""
-    variables, u = subject.variables, int(group.forests.parents[0, v])
-    stack = np.array([group.forests.table(cells, k, v) for k in range(len(group))])
+    variables, group = subject.variables, cells.group
+    u = int(group.forests.parents[0, v])
+    stack = np.array([group.forests.table(values, k, v) for k in range(len(group))])
     if u >= 0:
         stack = variables[u].summed(stack, axis=1)
-    if subject.fitted.form is Form.AUGMENTED:
+    if cells.is_under_class:
         is_class = v == len(variables) - 1
         stack = stack.sum(axis=0) if is_class else variables[-1].summed(stack, axis=0)
     return variables[v].summed(stack).reshape(-1, len(variables[v].labels))
 
 
 def _plots(subject: Subject, cells: _NodeCells, v: int) -> list[Plot]:
-    variables, (group, masses, _) = subject.variables, cells
+    variables, group, masses = subject.variables, cells.group, cells.masses
     own, u = variables[v], int(group.forests.parents[0, v])
     joints = np.array([group.forests.table(masses, k, v) for k in range(len(group))])
     labels = [""]
-    if subject.fitted.form is Form.AUGMENTED:
+    if cells.is_under_class:
         labels = [variables[-1].finding(place) for place in variables[-1].places]
     if u < 0:
         return [spreads(own, labels, joints[:, 0])] if own.is_curved and joints.any() else []
@@ -89,13 +89,13 @@ def _discrete(subject: Subject, cells: _NodeCells, v: int) -> NodeTable:
     variables, group = subject.variables, cells.group
     own, u = variables[v], int(group.forests.parents[0, v])
     given = [variables[u]] if u >= 0 else []
-    if subject.fitted.form is Form.AUGMENTED and own is not variables[-1]:
+    if cells.is_under_class and own is not variables[-1]:
         given.insert(0, variables[-1])
-    masses, plain = (_by_label(subject, group, x, v) for x in (cells.masses, group.tables))
+    masses, plain = (_by_label(subject, cells, x, v) for x in (cells.masses, group.tables))
     # A line that cannot occur has no masses to go by.
     table = np.where(masses.any(axis=1, keepdims=True), masses, plain)
     table /= table.sum(axis=1, keepdims=True)
-    support = None if cells.support is None else _by_label(subject, group, cells.support, v)
+    support = None if cells.support is None else _by_label(subject, cells, cells.support, v)
 
     lines = np.sort(largest(masses.sum(axis=1), MAX_LINES))
     columns = np.sort(largest(masses.sum(axis=0), MAX_COLUMNS if given else MAX_LINES))
@@ -159,13 +159,13 @@ def _neighbours(diagram: Diagram, tree: ShownTree, v: int) -> NodeTable:
 def node_tables(subject: Subject, diagram: Diagram, scene: Scene) -> list[NodeTable]:
     """In the order of the scene's nodes."""
     tree, shown = scene.tree, [node.variable for node in scene.nodes]
-    if isinstance(subject.fitted.model, Gaussians):
+    if subject.fitted.is_gaussian:
         return [_gaussian(subject, tree, v) for v in shown]
     if not tree.members:
         return [_neighbours(diagram, tree, v) for v in shown]
-    members = np.array(tree.members)
-    group = subject.fitted.mixture.select(members)
+    graph = subject.fitted.graphs[tree.number]
+    group = subject.fitted.mixture.select(np.array(graph.members))
     shares = group.weights / group.weights.sum() if group.weights.any() else np.ones(len(group))
     masses = edge_marginals(group) * group.forests.per_cell(shares[:, None])
-    cells = _NodeCells(group, masses, support_of(subject, members))
+    cells = _NodeCells(group, masses, support_of(subject, graph), graph.from_class is not None)
     return [_discrete(subject, cells, v)._replace(plots=_plots(subject, cells, v)) for v in shown]
