@@ -93,7 +93,19 @@ def speed(quick: bool) -> None:
     show("`explain` on 1,000 binary rows", ["Columns", *map(str, widths)], lines)
 
 
-PARTS = {part.__name__: part for part in (coverage, intervals, outliers, speed)}
+def posterior(quick: bool) -> None:
+    lines = []
+    for width in (20, 100) if quick else (20, 100, 500):
+        steps = np.random.default_rng(0).choice(4, (10_000, width), p=[0.7, 0.1, 0.1, 0.1])
+        X = steps.cumsum(axis=1) % 4  # a chain
+        duration = best_time(partial(pm.edge_probabilities, X), budget=2)
+        fit = best_time(partial(pm.ChowLiuStructure().fit, X))
+        lines.append([width, seconds(duration), f"{duration / fit:.0f}"])
+    header = ["Columns", "Time", "Over one fit"]
+    show("`edge_probabilities` on 10,000 rows of 4 states", header, lines)
+
+
+PARTS = {part.__name__: part for part in (coverage, intervals, posterior, outliers, speed)}
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)

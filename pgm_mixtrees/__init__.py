@@ -26,6 +26,7 @@ __all__ = [
     "TreeMixtureRegressor",
     "bootstrap",
     "draw",
+    "edge_probabilities",
     "export",
     "load",
     "read_table",

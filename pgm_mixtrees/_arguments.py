@@ -102,6 +102,20 @@ def _share(name: str, value: Any) -> float:
     return float(value)
 
 
+def _positive(name: str, value: Any) -> float:
+    if not _number()(name, value) > 1e-100:
+        raise _refusal(name, "above 0", value)
+    return float(value)
+
+
+def _pair_weight(name: str, value: Any) -> Any:
+    """None for the mutual information, which the learners count themselves."""
+    names = _one_of("mutual_info", "adjusted_mutual_info", "normalized_mutual_info")
+    if callable(value):
+        return value
+    return None if names(f"{name}, if not a function,", value) == "mutual_info" else value
+
+
 def _nats(name: str, value: Any) -> float:
     return value if isinstance(value, float) and value == math.inf else _number()(name, value)
 
@@ -151,9 +165,11 @@ CHECKS: dict[str, Check] = {
     "covariance": _one_of("full", "shared", "diagonal", "tree"),
     "edge_penalty": _or_word(_nats, "aic", "bic"),
     "TreeMixture.edge_penalty": _or_word(_nats, "auto", "aic", "bic"),
+    "edge_weights_fn": _or_none(_pair_weight),
     "effort": _number(),
     "ensemble": _one_of(True, False, "auto"),
     "equivalent_sample_size": _number(),
+    "edge_probabilities.equivalent_sample_size": _positive,
     "forbidden_edges": _edges,
     "handle_unknown": _one_of("warn", "ignore", "error"),
     "init": _init,

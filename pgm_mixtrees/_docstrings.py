@@ -34,6 +34,11 @@ root_node : hashable, optional
 edge_penalty : float, "aic" or "bic", default=0.0
     Nats that an edge must exceed, in rows × mutual information, to be kept. "aic" asks 1 for
     each parameter that the edge adds, and "bic" ½ log N. With 0, the trees span all columns.""",
+    "edge_weights_fn": """\
+edge_weights_fn : str or callable, default="mutual_info"
+    What the tree maximises: also "adjusted_mutual_info", "normalized_mutual_info", or a function
+    of two columns' state numbers. Those take the place of the information in `edge_penalty` too.
+    They hold the table in memory, are far slower, and take no `sample_weight`.""",
     "constraints": """\
 required_edges, forbidden_edges : iterable of pairs, default=()
     Undirected pairs of columns that must, or must not, be joined. Required edges bypass the

@@ -21,6 +21,7 @@ from ._estimators.search import TreeMixtureCV
 from ._estimators.structure import ChowLiuStructure, TANStructure
 from ._estimators.tree import ChowLiuTree
 from ._evaluate.bootstrap import bootstrap
+from ._evaluate.edge_probabilities import edge_probabilities
 from ._evaluate.report import report
 from ._io.export import export
 from ._io.tables.reading import read_table

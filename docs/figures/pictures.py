@@ -105,6 +105,14 @@ def main():
     tree = mt.ChowLiuTree(numbers="smooth").fit(X)
     save("certainty", mt.draw(tree, resamples=mt.bootstrap(tree, X, random_state=0)), dpi=130)
 
+    X = load_wine(as_frame=True).data.iloc[::3]
+    X = X[["flavanoids", "total_phenols", "hue", "malic_acid", "alcohol", "proline"]]
+    figure, (left, right) = plt.subplots(1, 2, figsize=(9, 3.8), layout="constrained")
+    probabilities = mt.edge_probabilities(X, n_bins=3)
+    mt.draw(probabilities, left)
+    mt.draw(mt.ChowLiuTree(n_bins=3).fit(X), right, probabilities=probabilities)
+    save("edge-probabilities", figure)
+
 
 if __name__ == "__main__":
     main()

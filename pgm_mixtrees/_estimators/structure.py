@@ -7,22 +7,85 @@ from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
+import pandas as pd
+
 from .._data.inputs import Table, as_table, is_dask
 from .._data.sources import Training
 from .._docstrings import documented
 from .._fitted.census import Census
 from .._fitted.record import Fitted
 from .._fitting.training import edge_rule, read_table_to_fit
+from .._io.networks.building import dag
 from .._learn.classify.augmented import ClassRows
 from .._learn.em.training_set import TrainingSet
-from .._learn.structures import chow_liu_structure, tan_structure
+from .._learn.structures import chow_liu_structure, reweighed, tan_structure
+from .._learn.trees.pair_weights import PairWeight
 from .._model.structure import Structure
 from .._threads import threads
-from .._wording import listed
+from .._wording import InputError, listed
 from .graphs import OneGraph
 
 
+def _metric(metric: Any, needs: str) -> Any:
+    """pgmpy's metric of that name, or its default, among those that have the tag `needs`."""
+    from pgmpy.metrics import get_metrics
+
+    if metric is None:
+        return get_metrics(is_default=True, **{needs: True})[0]()
+    if not isinstance(metric, str):
+        return metric
+    named = {kind.get_class_tag("name"): kind for kind in get_metrics(**{needs: True})}
+    if metric not in named:
+        given = "X" if needs == "requires_data" else "true_graph"
+        raise InputError(f"With {given}, metric must be one of {listed(named)}, got {metric!r}.")
+    return named[metric]()
+
+
 class _StructureLearner(OneGraph):
+    def score(
+        self, X: Any = None, y: Any = None, *, true_graph: Any = None, metric: Any = None
+    ) -> Any:
+        """Judge the graph on rows, or against the true graph, as pgmpy's own learners do.
+
+        Parameters
+        ----------
+        X : table, optional
+            Rows in memory, without gaps. The metric sees them in the fitted states.
+        y : array-like of shape (n_rows,), optional
+            The classes of a TAN, if they are not a column of `X`.
+        true_graph : pgmpy.base.DAG, optional
+            A graph on the same nodes, in place of `X`.
+        metric : str or a metric of ``pgmpy.metrics``, optional
+            By default pgmpy's: "SHD" against a graph, and "correlation_score" on rows. The latter
+            rewards pairs that the graph leaves unconnected, so it tells only forests apart. To
+            compare trees, take "structure_score", which is BIC.
+
+        Returns
+        -------
+        float, or whatever else the metric gives
+        """
+        graph = dag(self._fitted)
+        if (X is None) == (true_graph is None):
+            raise InputError("score takes either X or true_graph. Give one of them.")
+        if X is None:
+            judge = _metric(metric, "requires_true_graph")
+            return judge.evaluate(true_causal_graph=true_graph, est_causal_graph=graph)
+        return _metric(metric, "requires_data").evaluate(self._complete_states(X, y), graph)
+
+    def _complete_states(self, X: Any, y: Any) -> pd.DataFrame:
+        states, class_node = self.discretize(X), self._fitted.class_name
+        if class_node is not None and class_node not in states:
+            if y is None:
+                raise InputError(f"X lacks the class {class_node!r}. Add it, or pass it as y.")
+            states[class_node] = pd.Categorical(y)
+        if len(incomplete := states.columns[states.isna().any()]):
+            raise InputError(
+                f"pgmpy's metrics need complete rows, but {listed(incomplete)} has gaps or labels "
+                "not seen in fitting. Drop those rows, or fit with missing_as_state=True."
+            )
+        # Numbered, since pgmpy sorts a column's states, which may mix numbers and text.
+        return states.apply(lambda column: column.cat.codes).astype("category")
+
     def _learn(self, settings: SimpleNamespace, data: Training) -> Structure:
         raise NotImplementedError
 
@@ -35,7 +98,7 @@ class _StructureLearner(OneGraph):
 class ChowLiuStructure(_StructureLearner):
     """The tree over the columns that has the most mutual information.
 
-    {parameters root_node edge_penalty constraints columns n_jobs}
+    {parameters root_node edge_penalty edge_weights_fn constraints columns n_jobs}
 
     Examples
     --------
@@ -50,6 +113,7 @@ class ChowLiuStructure(_StructureLearner):
         root_node: Hashable = None,
         *,
         edge_penalty: float | str = 0.0,
+        edge_weights_fn: PairWeight | str = "mutual_info",
         required_edges: Any = (),
         forbidden_edges: Any = (),
         numbers: str = "binned",
@@ -70,13 +134,16 @@ class ChowLiuStructure(_StructureLearner):
         """
         settings = self._settings()
         with threads(settings.n_jobs):
-            data = read_table_to_fit(settings, X, None, sample_weight)
+            dense = settings.edge_weights_fn is not None
+            data = read_table_to_fit(settings, X, None, sample_weight, dense=dense)
             self._keep(data.schema, self._learn(settings, data), census=Census.of(data.rows))
         return self
 
     def _learn(self, settings: SimpleNamespace, data: Training) -> Structure:
         schema, rows, _ = data
-        return chow_liu_structure(TrainingSet(rows), edge_rule(settings, schema, rows.total))
+        rule = edge_rule(settings, schema, rows.total)
+        structure = chow_liu_structure(TrainingSet(rows), rule)
+        return reweighed(structure, rows, rule, settings.edge_weights_fn)
 
 
 @documented
@@ -91,7 +158,7 @@ class TANStructure(_StructureLearner):
         The column that holds the class, or the name for `y` if the table has no such column.
     root_node : hashable, optional
         The feature that the tree's edges point away from; by default the first.
-    {edge_penalty constraints columns n_jobs}
+    {edge_penalty edge_weights_fn constraints columns n_jobs}
     """
 
     def __init__(
@@ -100,6 +167,7 @@ class TANStructure(_StructureLearner):
         root_node: Hashable = None,
         *,
         edge_penalty: float | str = 0.0,
+        edge_weights_fn: PairWeight | str = "mutual_info",
         required_edges: Any = (),
         forbidden_edges: Any = (),
         numbers: str = "binned",
@@ -116,7 +184,8 @@ class TANStructure(_StructureLearner):
         schema, rows, target = data
         assert target is not None
         by_class = ClassRows(TrainingSet(rows), len(target.labels))
-        return tan_structure(by_class, edge_rule(settings, schema, rows.total))
+        rule = edge_rule(settings, schema, rows.total)
+        return reweighed(tan_structure(by_class, rule), rows, rule, settings.edge_weights_fn)
 
     def _split(self, X: Any, table: Table, y: Any) -> tuple[Any, Any]:
         """The features and the class."""

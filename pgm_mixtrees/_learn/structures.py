@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._data.rows import Rows
 from .._limits import MAX_INFORMATION_COLUMNS, MAX_TREE_INFORMATION_COLUMNS
 from .._model.forests import Forests
 from .._model.structure import PairInformation, Structure
@@ -14,6 +15,7 @@ from .em.single_tree import best_tree, count_all_pairs, fit_tree
 from .em.training_set import TrainingSet
 from .trees.edges import EdgeRule
 from .trees.family import Family
+from .trees.pair_weights import PairWeight, custom_gains
 
 FEW_STATES = 1000  # whose pairs are 4 MB of counts
 
@@ -76,3 +78,14 @@ def tan_structure(rows: ClassRows, rule: EdgeRule) -> Structure:
         edges = _edge_information(forests, counts)
     all_pairs = partial(gains.information, d) if d <= MAX_INFORMATION_COLUMNS else None
     return Structure(forests.parents[0], edges, all_pairs, rows.grouped.class_information())
+
+
+def reweighed(
+    structure: Structure, rows: Rows, rule: EdgeRule, function: PairWeight | str | None
+) -> Structure:
+    """With the heaviest edges by `function`, if any. They still carry their information."""
+    if function is None:
+        return structure
+    information = structure.information_table()
+    parents = rule.best_parents(custom_gains(rows, function), rows.arities)[0]
+    return structure._replace(parents=parents, edge_information=_on_edges(information, parents))

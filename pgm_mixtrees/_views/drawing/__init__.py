@@ -7,6 +7,8 @@ from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from ..._arguments import checked
 from ..._io.atomic import replacing
 from ..._wording import InputError, Option
@@ -28,6 +30,7 @@ _USES = {
     "features": ["boundaries", "curves"],
     "component_names": ["trees", "profiles"],
     "resamples": ["trees"],
+    "probabilities": ["trees"],
 }
 
 
@@ -53,13 +56,15 @@ def draw(
     features: Sequence[Hashable] | None = None,
     component_names: Sequence[str] | Mapping[int, str] | None = None,
     resamples: Any = None,
+    probabilities: Any = None,
 ) -> Figure:
     """Draw a fitted model.
 
     Parameters
     ----------
     model : fitted structure, density or classifier, or a pgmpy tree
-        A pgmpy network may also be a forest, or have a class node above its tree.
+        A pgmpy network may also be a forest, or have a class node above its tree. The table that
+        :func:`edge_probabilities` gives is drawn as a heat map.
     ax : matplotlib Axes, or a list with one for each tree, optional
         Where to draw; the picture shrinks to fit. By default a new pyplot figure, as large as the
         picture needs.
@@ -95,6 +100,9 @@ def draw(
     resamples : Resamples, optional
         What :func:`bootstrap` gave for this model. An edge that under 90% of them have is dashed,
         and one that under half have is dotted.
+    probabilities : DataFrame, optional
+        In place of `resamples`, for a single tree: what :func:`edge_probabilities` gave for its
+        columns. An edge is dashed in the same way, and labelled unless it rounds to 100%.
 
     Returns
     -------
@@ -108,7 +116,7 @@ def draw(
     >>> figure = draw(tree)
     """
     from . import boundaries, curves, edge_curves, groups, heat_map, pixels, trees
-    from .annotations import names_of_components, with_certainty, with_names
+    from .annotations import names_of_components, with_certainty, with_names, with_probabilities
     from .diagram import diagram_of, summary_diagram
 
     checked("kind", kind)
@@ -124,9 +132,14 @@ def draw(
         "features": features,
         "component_names": component_names,
         "resamples": resamples,
+        "probabilities": probabilities,
     }
     _check_use([name for name, value in given.items() if value is not None], kind)
+    if resamples is not None and probabilities is not None:
+        raise InputError("An edge can show resamples or probabilities, not both. Pass one.")
 
+    if isinstance(model, pd.DataFrame):
+        return heat_map.draw_probabilities(model, ax)
     if kind == "information":
         return heat_map.draw_information(model, ax)
     if kind == "history":
@@ -151,6 +164,8 @@ def draw(
             )
         edges = resamples.edges_ if wants_components else resamples._shown_edges
         diagram = with_certainty(diagram, edges)
+    if probabilities is not None:
+        diagram = with_probabilities(diagram, probabilities)
     if image_shape is not None:
         return pixels.draw_pixels(diagram, ax, image_shape, shared_layout)
     return trees.draw_trees(diagram, ax, max_nodes, shared_layout)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..._fitted.record import Fitted
-from ..._wording import InputError, Option, counted
+from ..._wording import InputError, Option, counted, listed
 from .diagram import NO_INFORMATION, Diagram, ShownTree
 from .labels import text_of
 
@@ -52,6 +52,38 @@ def with_certainty(diagram: Diagram, edges: pd.DataFrame) -> Diagram:
         return found * (tree.information > NO_INFORMATION)
 
     return replace(diagram, trees=[replace(t, certainty=certainty(t)) for t in diagram.trees])
+
+
+def probability_table(probabilities: Any) -> np.ndarray:
+    """The values of what `edge_probabilities` returns, checked."""
+    is_frame = isinstance(probabilities, pd.DataFrame)
+    if is_frame and probabilities.index.equals(probabilities.columns):
+        table = probabilities.apply(pd.to_numeric, errors="coerce").to_numpy(float)
+        if table.size and ((table >= 0) & (table <= 1)).all():
+            return table
+    raise InputError(
+        "Expected what edge_probabilities returns: a DataFrame of numbers from 0 to 1, with the "
+        "same index as columns. To draw the tree of a table, fit a model to it first."
+    )
+
+
+def with_probabilities(diagram: Diagram, probabilities: Any) -> Diagram:
+    """`probabilities` are those of `edge_probabilities`, for the diagram's columns."""
+    table, tree = probability_table(probabilities), diagram.trees[0]
+    if len(diagram.trees) > 1 or diagram.has_class:
+        raise InputError(
+            "probabilities are those of a single tree without a class. For this model, pass "
+            "resamples instead."
+        )
+    places = {name: j for j, name in enumerate(probabilities.columns)}
+    if differing := places.keys() ^ set(diagram.names):
+        raise InputError(
+            f"Only one of the tree and the probabilities has {listed(differing)}. Call "
+            "edge_probabilities on the columns that the tree was fitted on."
+        )
+    order = np.array([places[name] for name in diagram.names])
+    certainty = np.where(tree.parents >= 0, table[order[tree.parents], order], 1.0)
+    return replace(diagram, trees=[replace(tree, certainty=certainty)], is_posterior=True)
 
 
 def names_of_components(fitted: Fitted | None, given: Any, noun: str) -> list[str]:

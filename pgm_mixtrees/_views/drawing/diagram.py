@@ -31,7 +31,7 @@ class ShownTree:
     members: tuple[int, ...] = ()  # the components, or Gaussian classes, that it stands for
     to_hub: np.ndarray | None = None  # if the last node is also a parent of all the others
     number: int = 0  # its position among all the trees of the model
-    certainty: np.ndarray | None = None  # of each node's edge: the share of resamples that have it
+    certainty: np.ndarray | None = None  # of each node's edge, from 0 to 1
 
     @property
     def title(self) -> str:
@@ -52,6 +52,7 @@ class Diagram:
     has_class: bool = False  # whether the last node is the class
     unit: str | None = "nats"  # of the edges' information; None if that is not known
     notes: list[str] = field(default_factory=list)
+    is_posterior: bool = False  # whether certainties are probabilities, and not shares of resamples
 
     @property
     def record(self) -> Fitted:

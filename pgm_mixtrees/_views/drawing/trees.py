@@ -1,6 +1,7 @@
 """Trees as layered diagrams."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,6 +9,7 @@ from matplotlib.collections import Collection, LineCollection, PatchCollection, 
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyBboxPatch
+from matplotlib.text import Text
 
 from .annotations import SURENESS, sureness_of
 from .canvas import BLUE, INK, ORANGE, Zoom, dashed, figure_of, key_line, one_axes, panels, size_of
@@ -42,11 +44,26 @@ def difference_key(diagram: Diagram) -> list[Line2D]:
 
 
 def certainty_key(diagram: Diagram) -> list[Line2D]:
+    if diagram.is_posterior:
+        meanings = "probability of 90% or more", "50% to 90%", "under 50%"
+        return [key_line(text, BLUE, 1.5, level.dashes) for text, level in zip(meanings, SURENESS)]
     levels = () if diagram.trees[0].certainty is None else SURENESS
     return [key_line(level.meaning, BLUE, 1.5, level.dashes) for level in levels]
 
 
-def _paint(ax: Axes, scene: Scene) -> None:
+def _probability_labels(ax: Axes, scene: Scene) -> list[Text]:
+    """Each beside its arrow's tip, on the side that the arrow does not come from."""
+    style: dict[str, Any] = {"va": "bottom", "fontsize": 0.8 * FONT_SIZE, "in_layout": False}
+    labels = []
+    for arrow in scene.arrows:
+        if arrow.certainty is not None and arrow.certainty < 0.995:
+            x, y = arrow.head[0]
+            shift, side = (-4, "right") if arrow.shaft[0, 0] > x + 1 else (4, "left")
+            labels.append(ax.text(x + shift, y - 1, f"{arrow.certainty:.0%}", ha=side, **style))
+    return labels
+
+
+def _paint(ax: Axes, scene: Scene, is_posterior: bool) -> None:
     nodes, arrows = scene.nodes, scene.arrows
     lines: list[Collection] = []
     for back, gid in ((True, "class-edges"), (False, "edges")):
@@ -73,6 +90,7 @@ def _paint(ax: Axes, scene: Scene) -> None:
     style = literal(node.label for node in nodes)
     style.update(ha="center", va="center", fontsize=FONT_SIZE, color=INK, zorder=4, clip_on=True)
     texts = [ax.text(x, y, label, in_layout=False, **style) for _, label, (x, y), _, _ in nodes]
+    texts += _probability_labels(ax, scene) if is_posterior else []
     ax.add_artist(Zoom(texts, lines))
 
 
@@ -92,7 +110,7 @@ def draw_trees(diagram: Diagram, ax: object, max_nodes: int, shared: bool) -> Fi
     sizes = np.array([scene.size for scene in scenes])
     axes = panels(ax, sizes, [scene.tree.title for scene in scenes], key, notes)
     for panel, scene in zip(axes, scenes):
-        _paint(panel, scene)
+        _paint(panel, scene, diagram.is_posterior)
         if len(scenes) > 1:  # shows where one panel ends and the next begins
             panel.axhline(-2, color="#cfd6de", linewidth=0.6, clip_on=False)
     return figure_of(axes[0])
