@@ -1,5 +1,6 @@
 """The edges alone, with their information."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -68,8 +69,8 @@ def tree_and_information(
 
 
 def tan_structure(rows: ClassRows, rule: EdgeRule) -> Structure:
-    """The edges that `TANClassifier` has."""
-    forests, counts, gains = rows.tree(rule)
+    """The forest with the most information given the class."""
+    forests, counts, gains = rows.trees(replace(rule, shared=True))
     assert gains is not None
     d = len(forests.arities)
     if rows.data.ordered:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -86,9 +86,11 @@ class NaiveBayesClassifier(DiscreteClassifier):
 class TANClassifier(DiscreteClassifier):
     """Tree-augmented naive Bayes: P(c) Π P(x_i | c, parent of x_i).
 
-    The features form the tree with the most mutual information given the class.
+    By default the features form the tree that predicts left-out rows best, given the class. With
+    a number for `alpha`, or an `edge_penalty`, it is the one with the most mutual information
+    given the class, as in :class:`TANStructure`.
 
-    {parameters root_node alpha edge_penalty objective decisions class_node}
+    {parameters root_node alpha edge_penalty constraints objective decisions class_node}
     {columns handle_unknown n_jobs}
     """
 
@@ -98,6 +100,8 @@ class TANClassifier(DiscreteClassifier):
         *,
         alpha: float | str = "auto",
         edge_penalty: float | str = 0.0,
+        required_edges: Iterable[tuple[Hashable, Hashable]] = (),
+        forbidden_edges: Iterable[tuple[Hashable, Hashable]] = (),
         objective: str = "joint",
         priors: Any = None,
         cost_matrix: Any = None,
@@ -114,7 +118,8 @@ class TANClassifier(DiscreteClassifier):
     def _learn(
         self, settings: SimpleNamespace, schema: Schema, data: ClassRows, priors: np.ndarray
     ) -> Learned:
-        return _learned(data, data.tree(edge_rule(settings, schema, data.rows.total)), priors)
+        rule = replace(edge_rule(settings, schema, data.rows.total), shared=True)
+        return _learned(data, data.trees(rule), priors)
 
     to_pgmpy = _to_pgmpy
 

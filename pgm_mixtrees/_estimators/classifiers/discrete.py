@@ -46,7 +46,7 @@ class Learned(NamedTuple):
 def _by_class(settings: SimpleNamespace, data: Training) -> ClassRows:
     assert data.target is not None
     alpha = getattr(settings, "alpha", 0.0)
-    return ClassRows(TrainingSet(data.rows), len(data.target.labels), alpha)
+    return ClassRows(TrainingSet(data.rows), len(data.target.labels)).smoothed_by(alpha)
 
 
 class DiscreteClassifier(Classifier, JointModel):

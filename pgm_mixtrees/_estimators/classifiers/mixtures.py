@@ -11,7 +11,7 @@ from ..._arguments import seed_of
 from ..._data.schema import Schema
 from ..._docstrings import documented
 from ..._fitted.record import Form, RunReport
-from ..._fitting.progress import progress_bar, warn_unless_converged
+from ..._fitting.progress import drop_empty_columns_or_raise, progress_bar, warn_unless_converged
 from ..._fitting.training import edge_rule
 from ..._learn.classify.augmented import ClassRows
 from ..._learn.classify.mixtures import Multinet, class_last, rerun
@@ -27,10 +27,22 @@ from ..reporting import ReportsRuns
 from .discrete import DiscreteClassifier, Learned
 from .objective import Pool
 
+_FIXED_PRIORS = {"equivalent_sample_size": 1.0, "shrinkage": 10.0}
+
 
 def _joint_of(by_class: list[Mixture], priors: np.ndarray) -> Mixture:
     owners = np.repeat(np.arange(len(by_class)), list(map(len, by_class)))
     return joint_of_classes(Mixture.pool(by_class), owners, priors)
+
+
+def _backs_off(settings: SimpleNamespace) -> bool:
+    priors = settings.equivalent_sample_size, settings.shrinkage
+    return settings.n_components == 1 and priors == ("auto", "auto")
+
+
+def _multinet(settings: SimpleNamespace) -> Multinet:
+    fixed = {name: rows for name, rows in _FIXED_PRIORS.items() if vars(settings)[name] == "auto"}
+    return Multinet(*((vars(settings) | fixed)[name] for name in Multinet._fields))
 
 
 @documented
@@ -44,10 +56,12 @@ class MultinetClassifier(ReportsRuns, DiscreteClassifier):
         :class:`TreeMixtureCV` does. Its tables then smooth themselves, and take neither prior.
     n_ensemble : int, default=1
         Runs of EM to pool for each class.
-    {equivalent_sample_size}
-    shrinkage : float, default=10.0
-        Imaginary rows in each tree that follow the pair marginals of all classes together, or with
-        several trees for a class, those of that class.
+    equivalent_sample_size : float or "auto", default="auto"
+        Pseudocounts in each tree, spread evenly over all states.
+    shrinkage : float or "auto", default="auto"
+        Pseudocounts in each tree that follow the pair marginals of all classes together, or with
+        several trees for a class, those of that class. If both priors are "auto", one tree for
+        each class backs off as in :class:`TANClassifier`. Otherwise "auto" means 1 and 10.
     {edge_penalty}
     max_iter : int, default=1000
         The limit of iterations in a run, which otherwise stops on gaining under 0.001 nats a row.
@@ -61,8 +75,8 @@ class MultinetClassifier(ReportsRuns, DiscreteClassifier):
         n_components: int | str = 1,
         *,
         n_ensemble: int = 1,
-        equivalent_sample_size: float = 1.0,
-        shrinkage: float = 10.0,
+        equivalent_sample_size: float | str = "auto",
+        shrinkage: float | str = "auto",
         edge_penalty: float | str = 0.0,
         max_iter: int = 1000,
         random_state: Any = None,
@@ -83,7 +97,13 @@ class MultinetClassifier(ReportsRuns, DiscreteClassifier):
     def _learn(
         self, settings: SimpleNamespace, schema: Schema, data: ClassRows, priors: np.ndarray
     ) -> Learned:
-        multinet = Multinet(*(getattr(settings, name) for name in Multinet._fields))
+        if _backs_off(settings):
+            data = data.smoothed_by("auto")
+            run = data.fit_tables(data.trees(edge_rule(settings, schema, data.rows.total)))
+            warn_unless_converged([run], drop_empty_columns_or_raise("shrinkage"))
+            joint = joint_of_classes(run.model, np.arange(data.n_classes), priors)
+            return Learned(joint, Form.MULTINET, runs=RunReport.of([run]))
+        multinet = _multinet(settings)
         size = 1 if multinet.n_components == "auto" else multinet.n_components
         n_trees = data.n_classes * size * multinet.n_ensemble
         check_trees(schema.arities, n_trees, "Use fewer classes or components")
@@ -100,7 +120,9 @@ class MultinetClassifier(ReportsRuns, DiscreteClassifier):
     def _relearn(
         self, settings: SimpleNamespace, schema: Schema, data: ClassRows, priors: np.ndarray
     ) -> Learned:
-        multinet = Multinet(*(getattr(settings, name) for name in Multinet._fields))
+        if _backs_off(settings):
+            return self._learn(settings, schema, data, priors)
+        multinet = _multinet(settings)
         refit = partial(multinet.refit, data.data, partial(edge_rule, settings, schema))
         trees, owners = without_class(self._fitted.mixture), self._fitted.network_classes
         mixtures = [refit(c, trees.select(np.flatnonzero(owners == c))) for c in range(len(priors))]

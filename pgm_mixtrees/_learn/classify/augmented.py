@@ -10,10 +10,11 @@ from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
-from scipy.special import gammaln, rel_entr
+from scipy.special import rel_entr
 
 from ..._data.blocks import Block
 from ..._data.rows import Rows
+from ..._kernels.back_off import Estimates
 from ..._limits import BYTES_COUNTED, BYTES_WITH_GAPS, MAX_STAR_CELLS, check_memory, check_trees
 from ..._model.forests import Forests, starts_of
 from ..._model.mixture import Mixture, posterior
@@ -22,17 +23,16 @@ from ..em.driver import Run, Stop, run_em
 from ..em.single_tree import TABLE_STOPPING
 from ..em.steps import Problem
 from ..em.training_set import TrainingSet
-from ..tables.free import LIGHT_ROW, CellPrior, Dirichlet, FreeTables
+from ..select.ensemble import weighing_at_least_one
+from ..tables.back_off import BackOff, BackOffTables
+from ..tables.free import LIGHT_ROW, CellPrior, FreeTables
 from ..trees.chow_liu import Trees, chow_liu
 from ..trees.edges import EdgeRule
 from ..trees.family import Family
 from ..weighting import WeightedBlock, WeightedRows, by_class
 
-STRENGTHS = 2.0 ** np.arange(0, 8)  # imaginary rows a line, among which back-off chooses
-DAMPING = 0.5  # telling classes apart wants less smoothing than the likeliest, above all in AODE
 TOLERANCE = 1e-8  # nats a row in each group, for EM on the tables
 SMOOTH_PRIORS = 0.5, 10.0  # imaginary rows in smooth tables: independent, and as the whole data
-CELL_FLOOR = 0.02  # in each cell, so that a sharp lower-order table is not trusted twice
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +46,12 @@ class ClassRows:
     @property
     def rows(self) -> Rows:
         return self.data.rows
+
+    def smoothed_by(self, alpha: float | Literal["auto"]) -> ClassRows:
+        rows = weighing_at_least_one(self.rows) if alpha == "auto" else self.rows
+        return ClassRows(
+            self.data if rows is self.rows else TrainingSet(rows), self.n_classes, alpha
+        )
 
     @cached_property
     def weighted(self) -> WeightedRows:
@@ -78,14 +84,24 @@ class ClassRows:
     def edgeless(self) -> Trees:
         return Trees(Forests.edgeless(self.rows.arities, self.n_classes), self.states.ravel())
 
-    def tree(self, rule: EdgeRule) -> Trees:
-        """The forest with the most information given the class."""
+    def trees(self, rule: EdgeRule) -> Trees:
+        """The best forest of each class, or one for all if `rule` shares it.
+
+        An edge gains its information. But if the tables back off and edges are free, it gains what
+        it adds to the leave-one-out likelihood, lest a column of many labels draw all the edges.
+        """
         family = self.data.family()  # its limit on all pairs comes first
         check_trees(self.rows.arities, self.n_classes, "Merge classes")
         n_bytes = BYTES_COUNTED if self.rows.complete else BYTES_WITH_GAPS
         check_memory(self.rows.arities, self.n_classes * n_bytes, "Merge classes")
-        rule = self.data.problem(family, replace(rule, shared=True)).rule
-        return chow_liu(self.weighted, family, rule)
+        if self.alpha != "auto" or rule.penalises:
+            return chow_liu(self.weighted, family, self.data.problem(family, rule).rule)
+        grouped = self.grouped
+        trees = chow_liu(grouped.weighted, BackOffTables.of(grouped.rows), rule)
+        if grouped is self:
+            return trees
+        forests = Forests(self.rows.arities, trees.forests.parents)
+        return Trees(forests, self.weighted.table_counts(forests))
 
     def stars(self, hubs: np.ndarray) -> Trees:
         """For each hub a group in which it is the parent of all other columns."""
@@ -109,56 +125,38 @@ class ClassRows:
             return Trees(forests, weighted.table_counts(forests))
         return Trees(forests, self.weighted.parts.sum(counter.count).table_counts(forests))
 
-    def _lower_order(self, forests: Forests, left_out: float = 0.0) -> np.ndarray:
-        """What each cell backs off to: P(x | class) under a parent, and P(x) at a root."""
-        one, each = (Forests.edgeless(forests.arities, k) for k in (1, self.n_classes))
-        overall = one.normalise(self.states.sum(axis=0) + Dirichlet(1.0).counts(one))
-        overall, counts = np.tile(overall, self.n_classes), self.states.ravel()
-        in_class = _ratio(each, counts, overall, left_out)
-        state = forests.cell_states % len(in_class)
-        return np.where(forests.per_cell(forests.parents >= 0), in_class[state], overall[state])
+    def _whole_counts(self, trees: Trees) -> np.ndarray:
+        """The counts of each table over the rows of all classes."""
+        forests, counts, _ = trees
+        first_classes = np.arange(len(forests)) // self.n_classes * self.n_classes
+        if (forests.parents != forests.parents[first_classes]).any():
+            everywhere = partial(_in_every_component, len(forests))
+            return WeightedRows.by(self.rows, everywhere, len(forests)).table_counts(forests)
+        shifts = forests.offsets[first_classes] - forests.offsets
+        cells = forests.per_cell(shifts) + np.arange(forests.n_cells)
+        return np.bincount(cells, counts)[cells]
 
-    def _strengths(self, forests: Forests, counts: np.ndarray) -> np.ndarray:
-        """For each table, the weight of its back-off that makes its counts most likely."""
-        d, lower, sums = len(forests.arities), self._lower_order(forests), forests.line_sums(counts)
-        table = forests.per_cell(
-            np.arange(len(forests))[:, None] // self.n_classes * d + np.arange(d)
-        )
-        used = counts > 0
-        n, total, p, n_tables = counts[used], sums[used], lower[used], table[-1] + 1
-        m = STRENGTHS[:, None]
-        # The Dirichlet-multinomial likelihood, with each line's term shared among its cells.
-        terms = gammaln(n + m * p) - gammaln(m * p) + n / total * (gammaln(m) - gammaln(total + m))
-        evidence = np.array([np.bincount(table[used], line, n_tables) for line in terms])
-        best = (evidence >= evidence.max(axis=0) - 1e-6).argmax(axis=0)
-        return STRENGTHS[best][table]
+    def _backed_off(self, trees: Trees) -> Estimates:
+        """P(x | parent, class) backs off to P(x | parent), and that to P(x)."""
+        tables = BackOff.of(self.rows)
+        return tables.backed_off(trees.forests, trees.counts, self._whole_counts(trees), 1.0)
 
-    def imaginary(self, forests: Forests, counts: np.ndarray, left_out: float = 0.0) -> np.ndarray:
-        if self.alpha != "auto":
-            return np.full(len(counts), float(self.alpha))
-        lower = self._lower_order(forests, left_out)
-        if (forests.parents < 0).all():
-            return lower
-        backed_off = DAMPING * self._strengths(forests, counts) * lower + CELL_FLOOR
-        return np.where(forests.per_cell(forests.parents >= 0), backed_off, lower)
-
-    def _family(self, forests: Forests, counts: np.ndarray) -> Family:
-        if self.data.ordered:  # only the tables of labels take imaginary rows cell by cell
-            labels = self.data.ordered.label_cells(forests)
-            forests, counts = labels.grouped, labels.grouped_counts(counts)
-        prior = CellPrior(self.grouped.imaginary(forests, counts))
-        return self.data.family_of(FreeTables(self.data.grouped.counter, prior), *SMOOTH_PRIORS)
+    def _family(self, trees: Trees) -> Family:
+        if self.alpha == "auto":
+            return FreeTables(None, CellPrior(self._backed_off(trees).pseudocounts))
+        if not self.data.ordered:
+            return FreeTables(None, CellPrior(np.full(trees.forests.n_cells, self.alpha)))
+        # Only the tables of labels take pseudocounts cell by cell.
+        n_cells = self.data.ordered.label_cells(trees.forests).grouped.n_cells
+        labels = FreeTables(self.data.grouped.counter, CellPrior(np.full(n_cells, self.alpha)))
+        return self.data.family_of(labels, *SMOOTH_PRIORS)
 
     def fit_tables(self, trees: Trees) -> Run:
         """Smooth the counts; if cells are missing, go on by EM on the observed ones."""
-        forests, counts, _ = trees
-        groups, is_edgeless = len(forests) // self.n_classes, (forests.parents < 0).all()
+        (forests, counts, _), family = trees, self._family(trees)
+        groups = len(forests) // self.n_classes
         masses = np.tile(self.masses, groups)
-        if is_edgeless and not self.data.ordered:  # a family would bring its limit on all pairs
-            smoothed = counts + self.imaginary(forests, counts)
-            return Run(Mixture.from_counts(forests, masses, smoothed), stop=Stop.CONVERGED)
-        family = self._family(forests, counts)
-        if self.rows.complete or is_edgeless:
+        if self.rows.complete or (forests.parents < 0).all():
             return Run(family.fit(forests, masses, counts), stop=Stop.CONVERGED)
         owners = np.tile(np.arange(self.n_classes), groups)
         weighted = WeightedRows.by(self.rows, partial(by_class, owners), len(owners))
@@ -167,22 +165,26 @@ class ClassRows:
         return run_em(problem, Run(start), TABLE_STOPPING._replace(tol=TOLERANCE * groups))
 
     def leave_one_out(self, trees: Trees) -> np.ndarray:
-        """Each group's log loss when every row is scored by the counts without it."""
+        """Each group's log loss when every row is scored by its class's tables without it."""
         forests, counts, _ = trees
-        unit = min(1.0, self.rows.total / self.rows.n_rows)
-        ones = np.ones(len(forests))
-        with_row, without = (
-            Mixture(forests, ones, _ratio(forests, counts, self.imaginary(forests, counts, x), x))
-            for x in (0.0, unit)
-        )
+        if self.alpha == "auto":
+            tables = self._backed_off(trees)[:2]
+        else:
+            unit = min(1.0, self.rows.total / self.rows.n_rows)
+            tables = tuple(_smoothed(forests, counts, self.alpha, less) for less in (0.0, unit))
+        with_row, without = (Mixture(forests, np.ones(len(forests)), one) for one in tables)
         task = partial(_left_out_loss, with_row, without, self.masses / self.masses.sum())
         return self.rows.parts.sum(task) / self.rows.total
 
 
-def _ratio(forests: Forests, counts: np.ndarray, imaginary: np.ndarray, less: float) -> np.ndarray:
-    """Each cell's smoothed probability if `less` were taken from its own count alone."""
-    kept = np.maximum(counts - less, 0.0) + imaginary
-    sums = forests.line_sums(counts + imaginary) - (counts + imaginary) + kept
+def _in_every_component(count: int, block: Block) -> WeightedBlock:
+    return WeightedBlock(block, block.weighted(np.ones((count, block.n_rows), bool)))
+
+
+def _smoothed(forests: Forests, counts: np.ndarray, alpha: float, less: float) -> np.ndarray:
+    """Each cell's probability if `less` were taken from its own count alone."""
+    kept = np.maximum(counts - less, 0.0) + alpha
+    sums = forests.line_sums(counts + alpha) - (counts + alpha) + kept
     return np.divide(kept, sums, out=1.0 / forests.per_cell(forests.arities), where=sums > 1e-12)
 
 

@@ -144,7 +144,7 @@ def _allot(
     }
 
 
-def _weighing_at_least_one(rows: Rows) -> Rows:
+def weighing_at_least_one(rows: Rows) -> Rows:
     """Weights that sum to less than the rows are shares, and leave no whole row to leave out."""
     scale = rows.n_rows / rows.total
     return rows.derive(partial(_scaled, scale)) if scale > 1 else rows
@@ -155,7 +155,7 @@ def _scaled(factor: float, block: Block) -> Block:
 
 
 def learner_of(rows: Rows, rule: EdgeRule, monitor: Monitor) -> Learner:
-    return Learner(_weighing_at_least_one(rows).compacted(), rule, monitor.tick)
+    return Learner(weighing_at_least_one(rows).compacted(), rule, monitor.tick)
 
 
 def fit_ensemble(

@@ -56,29 +56,16 @@ class GroupCounter:
 
 
 @dataclass(frozen=True, eq=False)
-class BackOffTables:
-    """An `EdgeScorer` that also estimates tables. It holds the counts of the whole data."""
+class BackOff:
+    """Estimates the tables of edges that are settled."""
 
     rows: Rows
     states: OrderedStates
-    counter: Any  # of the pairs by which a component's edges are chosen
-    whole_groups: Any  # those pairs in all the rows
-    whole_pairs: Any  # the same by state, and not by group
 
     @classmethod
-    def of(cls, rows: Rows) -> BackOffTables:
-        counter: Any = SparseCounter() if rows.sparse else Indicators.of(rows)
-        states, together = OrderedStates.of(rows), WeightedRows.together(rows).parts
-        states = states.as_measured(states.normality > NEARLY_NORMAL)
-        groups = pairs = together.sum(counter.count)
-        if (states.n_groups < states.arities).any():
-            counter = GroupCounter(states, Indicators.of(states.grouped_rows(rows)))
-            groups = together.sum(counter.count)
-        return cls(rows, states, counter, groups, pairs)
-
-    @property
-    def _has_groups(self) -> bool:
-        return self.whole_groups is not self.whole_pairs
+    def of(cls, rows: Rows) -> BackOff:
+        states = OrderedStates.of(rows)
+        return cls(rows, states.as_measured(states.normality > NEARLY_NORMAL))
 
     def _refined(
         self, forests: Forests, nodes: np.ndarray, counts: np.ndarray, targets: Any, damping: float
@@ -103,17 +90,46 @@ class BackOffTables:
         shares = self._shares(forests)
         return self._refined(forests, nodes, counts, (shares, shares.copy()), 1.0)
 
-    def estimate(self, forests: Forests, counts: np.ndarray) -> Estimates:
-        """The tables of the components, from their `counts`."""
+    def backed_off(
+        self, forests: Forests, counts: np.ndarray, whole_counts: np.ndarray, damping: float
+    ) -> Estimates:
+        """The tables of the components, from their `counts` and those of all rows in them."""
         d = len(forests.arities)
         edges = (forests.parents.astype(np.int64) * d + np.arange(d)).ravel()
         _, firsts, copies = np.unique(edges, return_index=True, return_inverse=True)
-        whole = self._whole(forests, firsts, self.whole_pairs.table_counts(forests))
+        whole = self._whole(forests, firsts, whole_counts)
         # Each edge was fitted once, in the first component that has it.
         sources = forests.offsets.ravel()[firsts][copies].reshape(-1, d)
         cells = forests.per_cell(sources - forests.offsets) + np.arange(forests.n_cells)
         targets = whole.tables[cells], whole.held_out[cells]
-        return self._refined(forests, np.arange(len(edges)), counts, targets, DAMPING)
+        return self._refined(forests, np.arange(len(edges)), counts, targets, damping)
+
+
+@dataclass(frozen=True, eq=False)
+class BackOffTables(BackOff):
+    """An `EdgeScorer` that also estimates tables. It holds the counts of the whole data."""
+
+    counter: Any  # of the pairs by which a component's edges are chosen
+    whole_groups: Any  # those pairs in all the rows
+    whole_pairs: Any  # the same by state, and not by group
+
+    @classmethod
+    def of(cls, rows: Rows) -> BackOffTables:
+        counter: Any = SparseCounter() if rows.sparse else Indicators.of(rows)
+        states, together = BackOff.of(rows).states, WeightedRows.together(rows).parts
+        groups = pairs = together.sum(counter.count)
+        if (states.n_groups < states.arities).any():
+            counter = GroupCounter(states, Indicators.of(states.grouped_rows(rows)))
+            groups = together.sum(counter.count)
+        return cls(rows, states, counter, groups, pairs)
+
+    @property
+    def _has_groups(self) -> bool:
+        return self.whole_groups is not self.whole_pairs
+
+    def estimate(self, forests: Forests, counts: np.ndarray) -> Estimates:
+        """The tables of the components, from their `counts`."""
+        return self.backed_off(forests, counts, self.whole_pairs.table_counts(forests), DAMPING)
 
     def _gains_of_groups(self, pairs: PairCounts) -> tuple[np.ndarray, np.ndarray]:
         indicators, whole, d = pairs.indicators, self.whole_groups, len(self.rows.arities)
