@@ -8,19 +8,16 @@ from __future__ import annotations
 import sys
 import tempfile
 import warnings
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import public_data
 from business import BUSINESS, business_split
-from click.testing import CliRunner
-from measuring import best_time, chosen, environment, megabytes, seconds, show, timed
+from measuring import chosen, environment, megabytes, seconds, show, timed
 
 import pgm_mixtrees as pm
-from pgm_mixtrees._cli import main
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
@@ -37,9 +34,10 @@ _TIME_ANSWERS = """() => [...document.querySelectorAll("#columns form")].flatMap
 })"""
 
 
-def _run(*arguments: object) -> None:
-    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.stderr
+@cache
+def _fitted(name: str, quick: bool) -> tuple[Any, pd.DataFrame]:
+    train = business_split(name)[0][: 300 if quick else None]
+    return pm.TreeMixtureCV(random_state=0, verbose=False).fit(train), train
 
 
 def _difference(page: Any, model: Any, table: pd.DataFrame) -> float:
@@ -68,21 +66,18 @@ def pages(quick: bool) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder, writing = Path(name), {}
         for name in ["wa_churn"] if quick else BUSINESS:
-            table = public_data.whole_table(name).drop(columns="emp_title", errors="ignore")
-            table[: 300 if quick else None].to_csv(folder / "table.csv", index=False)
-            _run("fit", folder / "table.csv", "-o", folder / name)
-            report = partial(_run, "report", folder / name, "-o", folder / f"{name}.html")
-            writing[name] = timed(report)[1]
+            model = _fitted(name, quick)[0]
+            writing[name] = timed(partial(pm.report, model, folder / f"{name}.html"))[1]
         with browsers.chromium() as chromium, browsers.firefox_page(folder) as firefox:
             both = chromium.new_page(offline=True), firefox
             for name, written in writing.items():
-                path, model = folder / f"{name}.html", pm.load(folder / name)
+                path, (model, train) = folder / f"{name}.html", _fitted(name, quick)
                 times, differences = [], []
                 for page in both:
                     opening = browsers.open_page(page, path.as_uri()).evaluate(_TIME_SINCE_OPENING)
                     answers = page.evaluate(_TIME_ANSWERS)
                     times.append(np.array([opening, np.median(answers), max(answers)]) / 1000)
-                    differences.append(_difference(page, model, public_data.whole_table(name)))
+                    differences.append(_difference(page, model, train))
                 cells = ["; ".join(map(seconds, pair)) for pair in zip(*times)]
                 size = megabytes(path.stat().st_size)
                 lines.append([name, size, seconds(written), *cells, f"{max(differences):.0e}"])
@@ -91,16 +86,15 @@ def pages(quick: bool) -> None:
 
 
 def check_fit(quick: bool) -> None:
-    lines, n_tables = [], 2 if quick else 10
+    lines, n_tables = [], 2 if quick else 5
     for name in ["wa_churn"] if quick else BUSINESS:
-        train = business_split(name)[0][: 300 if quick else None]
-        model = pm.TreeMixtureCV(random_state=0, verbose=False).fit(train)
+        model, train = _fitted(name, quick)
         tree = pm.ChowLiuTree(numbers="smooth").fit(train)
-        found = [len(one.check_fit(train)) for one in (model, tree)]
+        under_tree = len(tree.check_fit(train))
+        found, time = timed(partial(model.check_fit, train))
         drawn = (model.sample(len(train), random_state=1 + seed) for seed in range(n_tables))
         alarms = sum(not model.check_fit(rows).empty for rows in drawn)
-        time = seconds(best_time(partial(model.check_fit, train), 2))
-        lines.append([name, time, *found, f"{alarms} of {n_tables}"])
+        lines.append([name, seconds(time), len(found), under_tree, f"{alarms} of {n_tables}"])
     header = ["", "Time", "Questions found", "Under one tree", "False alarms on its own samples"]
     show("`check_fit` of `TreeMixtureCV()` on its training rows", header, lines)
 
