@@ -9,6 +9,7 @@ import pytest
 from browsers import ASK, DESK, PHONE, UNTIL_READY, open_page
 from cli_support import run
 from report_support import two_classes
+from scipy.stats import binomtest
 from sklearn.metrics import mutual_info_score
 
 import pgm_mixtrees as mt
@@ -88,7 +89,8 @@ def test_an_answer_is_near_the_count_and_says_how_many_rows_stand_behind_it(read
     reader.open("titanic")
     assert "All 891 rows" in reader.summary
     answers = reader.ask("sex=female", "pclass=2")
-    assert answers["survived"][1] == pytest.approx(70 / 76, abs=0.07)
+    low, high = binomtest(70, 76).proportion_ci()  # what the rows themselves leave open
+    assert low < answers["survived"][1] < high
     rows = int(re.search(r"About (\d+) of the 891 rows", reader.summary)[1])
     assert rows == round(891 * reader.model.probability({"sex": "female", "pclass": 2}))
     assert rows == pytest.approx(76, rel=0.15) and not reader.texts("#support strong")
