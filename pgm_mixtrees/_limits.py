@@ -4,7 +4,7 @@ import mmap
 
 import numpy as np
 
-from ._wording import InputError
+from ._wording import DROP_COLUMNS, Advice, InputError
 
 MAX_STATES = 4096  # in one column
 MAX_INDICATORS = 16_384  # states less one, summed over columns, for a table of all pairs
@@ -24,6 +24,21 @@ MIN_WEIGHT = 1e-300  # of the heaviest row, so that its shares do not all round 
 # counted once, in one under EM, in one under EM with gaps, and in one that is finished.
 BYTES_COUNTED, BYTES_IN_EM, BYTES_WITH_GAPS, BYTES_KEPT = 64, 112, 168, 24
 _SURELY_AVAILABLE = 10**9  # bytes
+
+
+def check_indicators(n_indicators: int, n_states: int, columns: str = "The columns") -> None:
+    """Refuse `columns` whose states are too many for a table of the counts of all pairs."""
+    if n_indicators > MAX_INDICATORS:
+        raise InputError(
+            f"{columns} have {n_states:,} states in total, past the limit for counting all pairs "
+            f"({MAX_INDICATORS:,}, not counting each column's first state). ",
+            DROP_COLUMNS,
+            Advice(
+                ", merge rare labels, or fit complete 0/1 data from a scipy.sparse matrix with "
+                "ChowLiuTree, ChowLiuStructure or an unshared TreeMixture.",
+                ", or merge rare labels.",
+            ),
+        )
 
 
 def _tree_cells(arities: np.ndarray) -> int:

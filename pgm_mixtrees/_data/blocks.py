@@ -61,6 +61,10 @@ class Block:
         """The codes of the first few rows."""
         return self.take(np.arange(min(count, self.n_rows))).codes
 
+    def row_hashes(self, multipliers: np.ndarray) -> np.ndarray:
+        """Each row's codes times the (d,) unsigned `multipliers`, summed modulo 2⁶⁴."""
+        return np.einsum("j,jn->n", multipliers, self.codes, dtype=np.uint64, casting="unsafe")
+
     def _with_rows(self, rows: np.ndarray, **changes: Any) -> Block:
         weights, classes = (None if a is None else a[rows] for a in (self.weights, self.classes))
         return replace(self, n_rows=len(rows), weights=weights, classes=classes, **changes)

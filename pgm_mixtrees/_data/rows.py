@@ -103,6 +103,15 @@ def _arrays(block: Block) -> list[tuple[Any, ...]]:
     return [(block.codes, block.weights, block.classes)]
 
 
+def _canonical_order(block: Block, n_columns: int) -> np.ndarray:
+    """An order that depends only on which rows there are, with their weights and classes."""
+    rng = np.random.default_rng(0)
+    hashes = block.row_hashes(rng.integers(2**64, size=n_columns, dtype=np.uint64))
+    keys = [key for key in (block.weights, block.classes, hashes) if key is not None]
+    # Equal rows side by side would be dealt evenly to the folds, which hides overfitting.
+    return rng.permutation(np.lexsort(keys))
+
+
 def _total_score(mixture: Mixture, block: Block) -> float:
     return block.total(row_scores(mixture, block))
 
@@ -138,22 +147,24 @@ class Rows:
         return replace(self, parts=parts, n_rows=n_rows, total=float(total))
 
     def gathered(self) -> Rows:
-        """In memory, if they are few. A search makes thousands of passes, each slow on Dask."""
-        return self if isinstance(self.parts, MemoryParts) else self.in_full_blocks()
+        """A copy in memory, in a canonical order; or past `KEEP_CELLS` cells the rows as they are.
 
-    def in_full_blocks(self) -> Rows:
-        """A copy in memory, in the blocks that a table of this size gets; if the rows are few."""
-        if self.sparse or self.n_rows * len(self.arities) > KEEP_CELLS:
+        A seed then splits the rows alike, whatever their order in the table and however it is
+        stored. Memory also matters to a search, whose thousands of passes would be slow on Dask.
+        """
+        if self.n_rows * len(self.arities) > KEEP_CELLS:
             return self
+        if self.sparse:  # it is one block
+            return self.derive(lambda block: block.take(_canonical_order(block, len(self.arities))))
         codes, weights, classes = (
             None if some[0] is None else np.concatenate(some, axis=-1)
             for some in zip(*self.parts.sum(_arrays))
         )
         assert codes is not None
         whole = Block.of(codes, weights=weights, classes=classes, keep=True)
-        positions = np.arange(self.n_rows)
+        order = _canonical_order(whole, len(self.arities))
         blocks = spans(self.n_rows, block_size(self.n_rows, self.arities))
-        return replace(self, parts=MemoryParts.of([whole.take(positions[one]) for one in blocks]))
+        return replace(self, parts=MemoryParts.of([whole.take(order[one]) for one in blocks]))
 
     def compacted(self) -> Rows:
         """The same distribution in full blocks, with equal rows as one. For small tables only."""

@@ -53,6 +53,9 @@ class SparseBlock(Block):
 
         return cls(load, ones.shape[0], ones=ones, arities=arities, **others)
 
+    def row_hashes(self, multipliers: np.ndarray) -> np.ndarray:
+        return self.ones.astype(np.uint64) @ multipliers
+
     def take(self, rows: np.ndarray) -> Block:
         some = self._with_rows(rows)
         return self.of_ones(

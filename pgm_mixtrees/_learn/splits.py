@@ -109,4 +109,4 @@ def sample_of(rows: Rows, size: int, seed: int) -> Rows:
     if rows.n_rows <= 1.5 * size:
         return rows
     some = partial(_some, _scrambled(seed, 1), size / rows.n_rows)
-    return rows.with_parts(rows.parts.map_numbered(some)).in_full_blocks()
+    return rows.with_parts(rows.parts.map_numbered(some)).gathered()

@@ -166,7 +166,7 @@ def fit_hidden_tree(
     forests = hidden_forest(data.rows.arities, parents, plan.n_states)
     family = data.hidden_family(plan.n_states, plan.equivalent_sample_size)
 
-    train = data.rows
+    train = rows = data.rows.gathered()
     if held_out is None:
         share = min(HELD_OUT_SHARE, MOST_HELD_OUT / train.n_rows)
         train, held_out = hold_out(train, share, plan.seed)
@@ -183,7 +183,7 @@ def fit_hidden_tree(
     stopping = Stopping(plan.max_iter, -np.inf, validate, PATIENCE, growth=0, least_gain=LEAST_GAIN)
     best = drive(lambda runs: Iteration(em.iterate(runs)), Run(runs), stopping)
     runs = best.model
-    if train is not data.rows:
-        on_all_rows = replace(em, sample=_Sample.of(data.rows, plan.seed))
+    if train is not rows:
+        on_all_rows = replace(em, sample=_Sample.of(rows, plan.seed))
         runs = after_steps(on_all_rows.iterate, runs, 1 + len(best.history) // 4)
     return HiddenFit(_pooled(runs), scores)
