@@ -26,12 +26,12 @@ BYTES_COUNTED, BYTES_IN_EM, BYTES_WITH_GAPS, BYTES_KEPT = 64, 112, 168, 24
 _SURELY_AVAILABLE = 10**9  # bytes
 
 
-def check_indicators(n_indicators: int, n_states: int, columns: str = "The columns") -> None:
-    """Refuse `columns` whose states are too many for a table of the counts of all pairs."""
+def check_indicators(n_indicators: int, size: str) -> None:
+    """Refuse too many states for a table of the counts of all pairs. `size` opens the message."""
     if n_indicators > MAX_INDICATORS:
         raise InputError(
-            f"{columns} have {n_states:,} states in total, past the limit for counting all pairs "
-            f"({MAX_INDICATORS:,}, not counting each column's first state). ",
+            f"{size} states in total, past the limit for counting all pairs ({MAX_INDICATORS:,}, "
+            "not counting each column's first state). ",
             DROP_COLUMNS,
             Advice(
                 ", merge rare labels, or fit complete 0/1 data from a scipy.sparse matrix with "

@@ -5,33 +5,70 @@ import itertools
 import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
+from sklearn.base import clone, is_regressor
 
 import pgm_mixtrees as pm
+from pgm_mixtrees._estimators.base import DiscreteModel, Estimator
+from pgm_mixtrees._estimators.classifiers.discrete import DiscreteClassifier
+from pgm_mixtrees._estimators.density import Density
 
 seeds = st.integers(0, 2**32 - 1)
 
-STRUCTURES = ["ChowLiuStructure", "TANStructure"]
-DENSITIES = ["ChowLiuTree", "TreeMixture", "TreeMixtureCV"]
-AUGMENTED = ["NaiveBayesClassifier", "TANClassifier", "SPODEClassifier", "AODEClassifier"]
-CLASSIFIERS = [*AUGMENTED, "MultinetClassifier", "TreeMixtureClassifier"]
+
+def public(base):
+    """The names of the public subclasses, so that a new estimator gets the shared tests unasked."""
+    found = {name: getattr(pm, name) for name in pm.__all__}
+    return [name for name, c in found.items() if isinstance(c, type) and issubclass(c, base)]
+
+
+EVERY_ESTIMATOR = public(Estimator)
+ESTIMATORS = public(DiscreteModel)  # all whose variables have states
+DENSITIES = public(Density)
+CLASSIFIERS = public(DiscreteClassifier)
 MODELS = DENSITIES + CLASSIFIERS
-ESTIMATORS = STRUCTURES + MODELS
+STRUCTURES = [name for name in ESTIMATORS if name.endswith("Structure")]
+AUGMENTED = ["NaiveBayesClassifier", "TANClassifier", "SPODEClassifier", "AODEClassifier"]
+
+_QUICK = {"random_state": 0, "effort": 0.02, "verbose": False}
+_OWN_SETTINGS = {
+    "TANStructure": {"class_node": "class"},
+    "TreeMixture": {"n_components": 2},
+    "TreeClustering": {"n_components": 2},
+    "LatentClasses": {"n_components": 2},
+    "HiddenTree": {"n_states": 2, "max_iter": 1},
+    "TreeImputer": {"estimator": pm.ChowLiuTree(numbers="smooth")},
+}
 
 
 def make(name, **options):
     """An estimator that is seeded and quick."""
-    model = pm.TANStructure("class") if name == "TANStructure" else getattr(pm, name)()
-    quick = {"random_state": 0, "effort": 0.02, "verbose": False}
-    quick = {key: value for key, value in quick.items() if key in model.get_params()}
-    if name == "TreeMixture":
-        quick["n_components"] = 2
-    return model.set_params(**quick | options)
+    model = getattr(pm, name)(**_OWN_SETTINGS.get(name, {}))
+    quick = {key: value for key, value in _QUICK.items() if key in model.get_params(deep=False)}
+    if name == "TreeImputer":  # its density reads the columns
+        options = {f"estimator__{key}": value for key, value in options.items()}
+    return clone(model).set_params(**quick | options)
+
+
+def thorough(name):
+    """For a test of accuracy: options that undo the shortcuts of `make`, and a light prior."""
+    return {"n_states": "auto", "max_iter": 60, "equivalent_sample_size": 1.0} if name == "HiddenTree" else {}
+
+
+def of_features(model, attribute):
+    """An attribute that is keyed by variable, without a regressor's target."""
+    target = getattr(model, "target_node_", None)
+    return {name: value for name, value in getattr(model, attribute).items() if name != target}
+
+
+def target_for(model, y):
+    """The classes `y`, which for a regressor become their positions in sorted order."""
+    return np.unique(y, return_inverse=True)[1] if is_regressor(model) else y
 
 
 def fit(name, X, y=None, sample_weight=None, **options):
-    """Fit any estimator. Those that need classes get two that alternate, unless `y` is given."""
-    y = np.arange(len(X)) % 2 if y is None else y
-    return make(name, **options).fit(X, y, sample_weight=sample_weight)
+    """Fit any estimator. Those that need a target get two values in turn, unless `y` is given."""
+    model, y = make(name, **options), np.arange(len(X)) % 2 if y is None else y
+    return model.fit(X, target_for(model, y), sample_weight=sample_weight)
 
 
 def scores(model, X):

@@ -92,6 +92,11 @@ class Table:
     def index(self) -> pd.Index:
         return pd.RangeIndex(self.n_rows)
 
+    @property
+    def n_numeric(self) -> int:
+        """How many columns are stored as numbers."""
+        return self.n_columns * (self.data.dtype.kind in "biuf")
+
     def cells(self, j: int) -> Factorized:
         return Factorized.of(self.names[j], self.data[:, j])
 
@@ -134,6 +139,10 @@ class FrameTable(Table):
     @property
     def index(self) -> pd.Index:
         return self.data.index
+
+    @property
+    def n_numeric(self) -> int:
+        return sum(dtype.kind in "biuf" for dtype in self.data.dtypes)
 
     @cached_property
     def _series(self) -> list[pd.Series]:
@@ -261,6 +270,10 @@ class TableWithTarget(Table):
         self.features, self.target = features, target
         self.n_rows, self.n_columns = features.n_rows, features.n_columns + 1
         self.names, self.library = [*features.names, name], features.library
+
+    @property
+    def n_numeric(self) -> int:
+        return self.features.n_numeric
 
     def cells(self, j: int) -> Factorized:
         return self.features.cells(j) if j < self.features.n_columns else self.target

@@ -4,6 +4,7 @@ from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._limits import check_indicators
 from .._wording import Advice, InputError, InputWarning, Option, listed, warn
 from .columns import Column, Tally
 from .kinds import Treatment
@@ -29,6 +30,9 @@ class SchemaBuilder:
     missing_as_state: bool | Collection[Hashable]
     supervised: bool
     measured: Collection[Hashable] = ()  # never labels, however few their values
+    counts_pairs: bool = True  # whether the limit on the states of all columns applies
+    _n_states: int = 0  # of the columns so far, and how many of them there are
+    _n_columns: int = 0
     _codes: list[str] = field(default_factory=list)  # for "missing", each with its column
 
     def __post_init__(self) -> None:
@@ -62,14 +66,27 @@ class SchemaBuilder:
             codes = [x for x in scale.wild if looks_like_a_code(scale.unit, x)]
             self._codes += [f"{scale.unit.text(code)} in {name!r}" for code in codes]
 
+    def _count_states(self, column: Column) -> None:
+        self._n_states, self._n_columns = self._n_states + len(column.labels), self._n_columns + 1
+        if self.counts_pairs:
+            size = f"{self._n_columns:,} of the columns already have {self._n_states:,}"
+            check_indicators(self._n_states - self._n_columns, size)
+
     def column(self, j: int, tally: Tally) -> Column | None:
         name = self.names[j]
         column = infer_column(name, tally, self._treatment(name))
         if column:
             self._note_codes(name, column)
+            self._count_states(column)
         if column and column.labels and self._has_gap_state(name, tally):
             return column.with_gap_state()
         return column
+
+    def check_width(self, n_numeric: int) -> None:
+        """Refuse a table that is too wide at once, since settling a column takes milliseconds."""
+        if self.counts_pairs:
+            size = f"The {n_numeric:,} columns of numbers have at least as many"
+            check_indicators(n_numeric, size)
 
     def finish(self, columns: list[Column | None]) -> Schema:
         """The schema of all columns but the identifiers, which are None."""

@@ -92,6 +92,7 @@ def _learn_dense(
     data: Labelled, builder: SchemaBuilder, classes: np.ndarray | None, n_classes: int
 ) -> tuple[Schema, np.ndarray, np.ndarray]:
     """Settle and encode each column in turn, so that only the codes are ever held whole."""
+    builder.check_width(data.table.n_numeric)
     table, small = data.table, data.table.small()
     columns: list[Column | None] = [None] * table.n_columns
     incomplete, pending = np.zeros(table.n_columns, bool), list(range(table.n_columns))

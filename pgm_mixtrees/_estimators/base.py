@@ -241,10 +241,12 @@ class DiscreteModel(Estimator):
         -------
         DataFrame
             A categorical column for each variable, with `state_names_` as its categories. Gaps and
-            unseen labels are missing. Identifiers are left out, and the class is kept.
+            unseen labels are missing. Identifiers are left out, and a target in `X` is kept.
         """
         table, fitted = as_table(X), self._fitted
-        frame, unseen = fitted.schema.discretize(table, fitted.kind)
+        has_target = table.named and fitted.target_name in table.names
+        schema = fitted.schema if has_target else fitted.features
+        frame, unseen = schema.discretize(table, fitted.kind)
         report_unseen(unseen, getattr(self, "handle_unknown", "warn"))
         name = fitted.class_name
         if name is not None and name in table.names and name not in fitted.schema.positions:

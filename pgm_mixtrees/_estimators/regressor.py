@@ -105,7 +105,9 @@ class TreeMixtureRegressor(RegressorMixin, ReportsRuns, JointModel):
         if is_dask(X):
             table = X.assign(**{str(name): y})
         else:
-            table = TableWithTarget(as_table(X), name, read_measures(y, as_table(X).n_rows))
+            X = as_table(X)
+            check_not_empty(X.n_rows, X.n_columns)
+            table = TableWithTarget(X, name, read_measures(y, X.n_rows))
         settings.numbers, settings.measured = "smooth", [name]
         if settings.categorical == "all":
             settings.categorical = features
@@ -146,9 +148,8 @@ class TreeMixtureRegressor(RegressorMixin, ReportsRuns, JointModel):
         return scale
 
     def _posteriors(self, X: Any) -> np.ndarray:
-        fitted, schema = self._fitted, self._fitted.schema
-        features = Schema(schema.names[:-1], schema.columns[:-1], schema.inputs[:-1])
-        blocks = blocks_of(features, as_table(X), fitted.kind, self._unknown, dense=True)
+        fitted = self._fitted
+        blocks = blocks_of(fitted.features, as_table(X), fitted.kind, self._unknown, dense=True)
         return per_row(lambda block: target_posteriors(fitted.mixture, block.codes), blocks)
 
     def _in_unit(self, positions: np.ndarray) -> np.ndarray:

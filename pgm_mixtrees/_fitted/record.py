@@ -216,6 +216,14 @@ class Fitted:
         return self.schema.with_column(self.class_name, self.classes.column)
 
     @cached_property
+    def features(self) -> Schema:
+        """The columns of the user's `X`: in a regressor's schema, all but the last."""
+        schema = self.schema
+        if self.purpose is not Purpose.REGRESSION:
+            return schema
+        return Schema(schema.names[:-1], schema.columns[:-1], schema.inputs[:-1])
+
+    @cached_property
     def joint(self) -> Distribution:
         """The distribution of all variables, a classifier's class among them."""
         if self.classes is not None:

@@ -35,7 +35,8 @@ def read_table_to_fit(
     X = X if is_dask(X) else as_table(X)
     choices = settings.categorical, settings.n_bins, settings.numbers, settings.missing_as_state
     measured = getattr(settings, "measured", ())
-    builder = SchemaBuilder(names_of(X), *choices, y is not None, measured)
+    counts_pairs = getattr(settings, "counts_pairs", True)
+    builder = SchemaBuilder(names_of(X), *choices, y is not None, measured, counts_pairs)
     if is_dask(X):
         from .._data.partitions import read_partitions
 

@@ -1,4 +1,5 @@
 import datetime as dt
+import warnings
 from decimal import Decimal
 
 import numpy as np
@@ -13,12 +14,15 @@ from oracles import (
     DENSITIES,
     ESTIMATORS,
     MODELS,
+    STRUCTURES,
     dependent,
     fit,
     make,
+    of_features,
     scores,
     seeds,
     table,
+    thorough,
 )
 from sklearn.exceptions import NotFittedError
 
@@ -63,7 +67,7 @@ def of_every_kind():
 def test_labels_keep_their_type_and_value(name):
     X = of_every_kind().assign(levels=pd.Series(["hi", "lo"] * 6, dtype=LEVELS))
     before = X.copy()
-    found = fit(name, X).state_names_
+    found = of_features(fit(name, X), "state_names_")
     assert found.pop("levels") == ["lo", "mid", "hi"]
     assert {k: typed(v) for k, v in found.items()} == {k: typed(v[0]) for k, v in KINDS.items()}
     pd.testing.assert_frame_equal(X, before)
@@ -131,7 +135,7 @@ def test_polars_equals_pandas(name):
     assert ours.state_names_ == theirs.state_names_
     if name in MODELS:
         np.testing.assert_array_equal(scores(ours, frame), scores(theirs, X))
-    else:
+    if name in STRUCTURES:
         assert list(ours.dag_.edges) == list(theirs.dag_.edges)
     if name in DENSITIES:
         filled = ours.impute(frame)
@@ -201,7 +205,7 @@ def test_impute_touches_only_the_missing_cells():
 def test_numbers_are_binned_by_quantiles(name):
     x = np.random.default_rng(0).lognormal(size=200)
     X = pd.DataFrame({"x": x, "big": x > np.median(x)})
-    model = fit(name, X, n_bins=4, numbers="binned")
+    model = fit(name, X, n_bins=4, numbers="binned", **thorough(name))
     edges = model.bin_edges_["x"]
     bins = pd.cut(x, edges).codes
     assert list(model.bin_edges_) == ["x"] and np.bincount(bins).tolist() == [50] * 4
@@ -239,10 +243,13 @@ def test_a_common_value_leaves_bins_for_the_rest(common):
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_whole_numbers_are_binned_past_twenty(name):
     X = pd.DataFrame({"few": np.arange(63) % 20, "age": np.arange(63) % 21, "zip": np.arange(63.0)})
-    assert list(fit(name, X).bin_edges_) == ["age", "zip"]
-    assert list(fit(name, X, categorical=["zip"], n_bins=3).bin_edges_) == ["age"]
-    assert not fit(name, X.assign(zip=X.zip / 2), categorical="all").bin_edges_
-    assert not fit(name, X.astype("category")).bin_edges_
+
+    def binned(X, **options):
+        return list(of_features(fit(name, X, **options), "bin_edges_"))
+
+    assert binned(X) == ["age", "zip"] and binned(X, categorical=["zip"], n_bins=3) == ["age"]
+    assert not binned(X.assign(zip=X.zip / 2), categorical="all")
+    assert not binned(X.astype("category"))
 
 
 def test_an_object_column_of_numbers_is_numeric():
@@ -298,7 +305,8 @@ def test_an_identifier_is_left_out(name):
     named = X.assign(respondent=[f"r{i}" for i in range(1000)])[["respondent", *X]]
     with pytest.warns(UserWarning, match="identifiers.*'respondent'"):
         model = fit(name, named)
-    assert model.ignored_columns_ == ["respondent"] and list(model.state_names_) == list(X)
+    assert model.ignored_columns_ == ["respondent"]
+    assert list(of_features(model, "state_names_")) == list(X)
     assert model.n_features_in_ == 4
     if name in MODELS:
         np.testing.assert_array_equal(scores(model, named), scores(fit(name, X), X))
@@ -323,8 +331,9 @@ def test_where_the_identifier_rule_starts():
 
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_rows_of_weight_zero_add_no_labels(name):
+    warnings.filterwarnings("ignore", "The 2 groups overlap")
     model = fit(name, table(a="xyxz", b="1213").assign(c=[0, 1, 1, 0.5]), None, [1, 1, 1, 0])
-    assert model.state_names_ == {"a": ["x", "y"], "b": [1, 2], "c": [0, 1]}
+    assert of_features(model, "state_names_") == {"a": ["x", "y"], "b": [1, 2], "c": [0, 1]}
 
 
 GOOD = table(a="xyx", b="uvv")
@@ -353,7 +362,7 @@ def test_bad_input_is_named_and_leaves_the_model_as_it_was(name):
     ]:
         with pytest.raises(error, match=message):
             model.fit(X, [0, 1, 0], weights)
-        assert model.state_names_ == {"a": ["x", "y"], "b": ["u", "v"]}
+        assert of_features(model, "state_names_") == {"a": ["x", "y"], "b": ["u", "v"]}
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ import pytest
 from oracles import dependent
 from pgmpy.inference import VariableElimination
 from scipy import sparse
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import pgm_mixtrees as pm
 from pgm_mixtrees._fitted.record import record_of
@@ -195,14 +194,3 @@ def test_a_resample_has_the_edges_of_its_own_rows():
     with_coin = (edges[["u", "v"]] == "coin").any(axis=1)
     assert edges["in_model"].sum() == 4 and with_coin.sum() > 1
     assert (resamples.query(["a"], {"b": "p"}).eval("high - low") > 0).all()
-
-
-def expected_failures(_):
-    reason = "it takes whatever has predict_proba for a classifier, and counts its classes"
-    return {f"check_estimator_sparse_{kind}": reason for kind in ("array", "matrix")}
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@parametrize_with_checks([quick(2, max_iter=1)], expected_failed_checks=expected_failures)
-def test_scikit_learns_checks(estimator, check):
-    check(estimator)

@@ -6,7 +6,6 @@ from oracles import density_joint, posterior
 from sklearn.impute import KNNImputer
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from pgm_mixtrees import (
     ChowLiuTree,
@@ -16,14 +15,6 @@ from pgm_mixtrees import (
     TreeMixtureRegressor,
     bootstrap,
 )
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@parametrize_with_checks(
-    [TreeImputer(ChowLiuTree(numbers="smooth")), TreeMixtureRegressor(effort=0.02, verbose=False)],
-)
-def test_scikit_learns_checks(estimator, check):
-    check(estimator)
 
 
 def curved(n_rows, seed):
@@ -37,6 +28,18 @@ def curved(n_rows, seed):
 @pytest.fixture(scope="module")
 def regressor():
     return TreeMixtureRegressor(effort=0.3, random_state=0).fit(*curved(800, 0)[:2])
+
+
+def test_a_regressor_discretizes_its_features_and_its_target_if_that_is_given(regressor):
+    X, y, _ = curved(50, 1)
+    with_target = regressor.discretize(X.assign(y=y))
+    assert with_target["y"].cat.categories.tolist() == regressor.state_names_["y"]
+    assert all(value in interval_of(state) for value, state in zip(y, with_target["y"]))
+    pd.testing.assert_frame_equal(regressor.discretize(X), with_target[["x", "kind"]])
+
+
+def interval_of(state):
+    return pd.Interval(*map(float, state[1:-1].split(",")))
 
 
 def test_the_mean_is_near_the_true_one_and_intervals_hold_their_share(regressor):

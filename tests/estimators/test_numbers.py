@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from oracles import (
     CLASSIFIERS,
     ESTIMATORS,
+    MODELS,
     density_joint,
     fit,
     never_falls,
@@ -294,12 +295,13 @@ def test_every_answer_equals_the_whole_joint(seed):
 def test_every_estimator_takes_smooth_numbers_with_gaps(name):
     X = mixed(missing=0.1)
     y = mixed()["x"] > 1
-    model = fit(name, X, y, numbers="smooth")
+    options = {} if name == "TreeMixtureRegressor" else {"numbers": "smooth"}  # its only mode
+    model = fit(name, X, y, **options)
     assert len(model.state_names_["x"]) > 20 and model.state_names_["stars"] == [0, 1, 2, 3]
     assert model.discretize(X).isna().equals(X.isna())
     if name.endswith("Structure"):
         assert {"x", "y"} in skeleton(model.dag_)
-    else:
+    if name in MODELS:
         assert np.isfinite(scores(model, X)).all()
         assert name not in CLASSIFIERS or model.score(X, y) > 0.9
 

@@ -3,14 +3,26 @@ import pickle
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
-from oracles import CLASSIFIERS, DENSITIES, ESTIMATORS, MODELS, fit, labelled, make, scores
-from sklearn.base import clone
+from oracles import (
+    CLASSIFIERS,
+    DENSITIES,
+    EVERY_ESTIMATOR,
+    MODELS,
+    fit,
+    labelled,
+    make,
+    public,
+    target_for,
+)
+from scipy import sparse
+from sklearn.base import TransformerMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from sklearn.utils import estimator_html_repr
+from sklearn.utils import estimator_checks, estimator_html_repr, get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 
@@ -24,7 +36,7 @@ def expected_failures(estimator):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @parametrize_with_checks(
-    [make(name) for name in ESTIMATORS], expected_failed_checks=expected_failures
+    [make(name) for name in EVERY_ESTIMATOR], expected_failed_checks=expected_failures
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
@@ -63,30 +75,93 @@ def test_bins_are_learned_within_each_fold(raw):
         assert model.bin_edges_["x"].tolist() == alone.bin_edges_["x"].tolist()
 
 
-@pytest.mark.parametrize("name", ESTIMATORS)
-def test_pickle_copy_and_clone(name, raw):
+def table_for(name, raw):
+    """The table as it is, or as numbers for an estimator whose tags say that it takes no text."""
     X, y = raw
+    if get_tags(make(name)).input_tags.string:
+        return X, y
+    return X.replace({"p": 0.0, "q": 1.0, "r": 3.0}).astype(float), y
+
+
+def answers(model, X):
+    """Numbers that tell one fit from another."""
+    for method in "predict_joint_log_proba", "score_samples", "predict":
+        if hasattr(model, method):
+            return getattr(model, method)(X)
+    if hasattr(model, "transform"):
+        return model.transform(X.assign(x=np.nan))["x"].to_numpy()
+    return model.mutual_information_.to_numpy()
+
+
+@pytest.mark.parametrize("name", EVERY_ESTIMATOR)
+def test_pickle_copy_and_clone(name, raw):
+    X, y = table_for(name, raw)
     model = fit(name, X, y)
-    fresh = pickle.dumps(model)
-    for other in pickle.loads(fresh), copy.deepcopy(model), clone(model).fit(X, y):
-        if name in MODELS:
-            np.testing.assert_array_equal(scores(other, X), scores(model, X))
-        else:
-            assert other.mutual_information_.equals(model.mutual_information_)
-    built = [getattr(model, own, None) for own in ("dag_", "trees_", "networks_")]
+    again = clone(model).fit(X, target_for(model, y))
+    for other in pickle.loads(pickle.dumps(model)), copy.deepcopy(model), again:
+        np.testing.assert_array_equal(answers(other, X), answers(model, X))
+    owner = getattr(model, "estimator_", model)
+    built = [getattr(owner, own, None) for own in ("dag_", "trees_", "networks_")]
     assert any(built) and b"pgmpy" not in pickle.dumps(model)
 
 
-@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *((name, {}) for name in EVERY_ESTIMATOR),
+        ("TANClassifier", {"objective": "conditional"}),
+        ("TreeMixtureCV", {"ensemble": False}),
+    ],
+)
+def test_a_seeded_fit_does_not_depend_on_the_order_of_the_rows(name, options, raw):
+    X, y = table_for(name, raw)
+    X, y = pd.concat([X, X[:30]]), pd.concat([y, y[:30]])  # equal rows of unequal weights
+    rng = np.random.default_rng(0)
+    weights, order = rng.uniform(0.5, 1.5, len(X)), rng.permutation(len(X))
+    model = fit(name, X, y, weights, **options)
+    shuffled = fit(name, X.iloc[order], y.iloc[order], weights[order], **options)
+    np.testing.assert_allclose(answers(shuffled, X), answers(model, X), atol=1e-6)
+
+
+@pytest.mark.parametrize("name", EVERY_ESTIMATOR)
+def test_the_tags_and_the_feature_names_are_true(name, raw):
+    (X, y), model = table_for(name, raw), make(name)
+    tags, y = get_tags(model), target_for(model, y)
+    assert tags.input_tags.allow_nan and tags.input_tags.sparse and not tags.non_deterministic
+    assert tags.target_tags.required == name.endswith(("Classifier", "Regressor"))
+    assert (tags.estimator_type == "clusterer") == hasattr(model, "fit_predict")
+    assert not hasattr(model, "feature_names_in_") and not hasattr(model, "n_features_in_")
+    names = model.fit(X, y).feature_names_in_
+    assert names.dtype == object and names.tolist() == list(X) and model.n_features_in_ == 5
+    model.fit(sparse.csr_array(X.isna().to_numpy(float)), y)
+    assert not hasattr(model, "feature_names_in_") and model.n_features_in_ == 5
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", sorted({*public(TransformerMixin)} & {*EVERY_ESTIMATOR}))
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_transformer_get_feature_names_out",
+        "check_transformer_get_feature_names_out_pandas",
+        "check_get_feature_names_out_error",
+        "check_set_output_transform",
+    ],
+)
+def test_scikit_learns_checks_of_the_names_that_come_out(name, check):
+    getattr(estimator_checks, check)(name, make(name))
+
+
+@pytest.mark.parametrize("name", EVERY_ESTIMATOR)
 def test_a_notebook_shows_an_estimator_without_building_networks(name, raw):
-    X, y = raw
+    X, y = table_for(name, raw)
     model = fit(name, X.rename(columns={"b": "class"} if name in MODELS else {}), y.to_numpy())
     page = estimator_html_repr(model)
     assert name in page and "DiscreteBayesianNetwork with" not in page
 
 
-@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize("name", EVERY_ESTIMATOR)
 def test_every_argument_is_documented(name):
     model = make(name)
     entries = re.findall(r"(?m)^ *(\w+(?:, \w+)*) : ", type(model).__doc__.split("Attributes")[0])
-    assert sorted(", ".join(entries).split(", ")) == sorted(model.get_params())
+    assert sorted(", ".join(entries).split(", ")) == sorted(model.get_params(deep=False))

@@ -16,6 +16,7 @@ from oracles import (
     scores,
     skeleton,
     table,
+    thorough,
 )
 
 from pgm_mixtrees import ChowLiuTree, TANClassifier, TreeMixture
@@ -66,7 +67,7 @@ def test_tables_are_consistent_when_gaps_depend_on_an_observed_column(name):
     hidden = np.random.default_rng(0).random(len(X)) < np.where(X.c == 1, 0.8, 0.1)
     X = X.assign(b=X.b.mask(hidden))
     assert abs(X.b.mean() - 0.45) > 0.1  # the rows that hold b are a biased sample
-    options = {"SPODEClassifier": {"super_parent": "b"}}.get(name, {})
+    options = {"SPODEClassifier": {"super_parent": "b"}}.get(name, thorough(name))
     model = fit(name, X, np.zeros(len(X), int), **options)
     expected = joint_of(truth, dict.fromkeys("abc", [0, 1]))
     np.testing.assert_allclose(model.query(["a", "b", "c"]).values, expected, atol=0.012)

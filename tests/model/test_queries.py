@@ -15,6 +15,7 @@ from oracles import (
     restricted,
     seeds,
     table,
+    thorough,
 )
 from pgmpy.factors.discrete import DiscreteFactor
 from pgmpy.inference import BeliefPropagation, VariableElimination
@@ -137,7 +138,7 @@ def test_draws_repeat_with_their_seed(name):
 @pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize("engine", [None, VariableElimination])
 def test_an_integer_is_a_label_never_a_position(name, engine):
-    model = fit(name, table(a="123" * 20, b="123" * 20), list("xyz") * 20)
+    model = fit(name, table(a="123" * 20, b="123" * 20), list("xyz") * 20, **thorough(name))
     assert model.query(["b"], {"a": 3}, engine=engine).get_value(b=3) > 0.8
     assert model.map_query("b", {"a": 3.0}) == {"b": 3}
     with pytest.raises(ValueError, match="0 is not a state of 'a'. Its states are 1, 2, 3"):

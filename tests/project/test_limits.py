@@ -46,8 +46,23 @@ def test_a_thousand_states_are_allowed(name):
 @pytest.mark.parametrize("name", [name for name in ESTIMATORS if name != "NaiveBayesClassifier"])
 def test_total_states(name):
     X = wide(40, 500)
-    with refused("20,00. states in total.*limit.*Drop columns"):
+    with refused("16,500 states in total.*limit.*Drop columns"):
         fit(name, X)
+
+
+@pytest.mark.parametrize("name", [name for name in ESTIMATORS if name != "NaiveBayesClassifier"])
+def test_too_many_numbers_are_refused_before_any_column_is_read(name, monkeypatch):
+    monkeypatch.delattr("pgm_mixtrees._data.schema_builder.infer_column")
+    with refused("20,000 columns of numbers.*limit.*Drop columns"):
+        fit(name, np.random.default_rng(0).normal(size=(50, 20_000)))
+
+
+def test_all_the_states_of_smooth_columns_count(monkeypatch):
+    monkeypatch.setattr("pgm_mixtrees._limits.MAX_INDICATORS", 100)
+    X = np.random.default_rng(0).normal(size=(200, 10))
+    assert sum(map(len, fit("ChowLiuTree", X).state_names_.values())) == 50
+    with refused(r"[3-5] of the columns already have 1\d\d states in total"):
+        fit("ChowLiuTree", X, numbers="smooth")
 
 
 def test_naive_bayes_counts_no_pairs_and_has_no_such_limit():

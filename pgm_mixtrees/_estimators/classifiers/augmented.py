@@ -74,6 +74,9 @@ class NaiveBayesClassifier(DiscreteClassifier):
     ) -> None:
         self._store(locals())
 
+    def _settings(self) -> SimpleNamespace:
+        return SimpleNamespace(**vars(super()._settings()), counts_pairs=False)
+
     def _learn(
         self, settings: SimpleNamespace, schema: Schema, data: ClassRows, priors: np.ndarray
     ) -> Learned:

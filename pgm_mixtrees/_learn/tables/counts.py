@@ -11,12 +11,11 @@ from ..._data.rows import Rows
 from ..._kernels import counting
 from ..._kernels.information import binary_gains, edge_tables, pair_gains, restored_information
 from ..._kernels.intrinsics import LANES
-from ..._limits import MAX_INDICATORS
+from ..._limits import check_indicators
 from ..._model.forests import Forests, code_type, starts_of
 from ..._model.marginals import pair_marginals
 from ..._model.mixture import Mixture
 from ..._threads import spans, thread_count, thread_map
-from ..._wording import DROP_COLUMNS, Advice, InputError
 from ..trees.edges import EdgeRule, Gains
 from ..weighting import WeightedBlock
 
@@ -57,17 +56,7 @@ class Indicators:
         # A constant column gets an idle "missing" indicator, so every column has at least one.
         gaps = (incomplete | (arities == 1)).astype(np.int64)
         first, d = starts_of(arities - 1 + gaps), len(arities)
-        if first[-1] > MAX_INDICATORS:
-            raise InputError(
-                f"The columns have {arities.sum():,} states in total, past the limit for counting "
-                f"all pairs ({MAX_INDICATORS:,}, not counting each column's first state). ",
-                DROP_COLUMNS,
-                Advice(
-                    ", merge rare labels, or fit complete 0/1 data from a scipy.sparse matrix with "
-                    "ChowLiuTree, ChowLiuStructure or an unshared TreeMixture.",
-                    ", or merge rare labels.",
-                ),
-            )
+        check_indicators(first[-1], f"The columns have {arities.sum():,}")
         starts, column = starts_of(arities), np.repeat(np.arange(d), arities)
         state = np.arange(starts[-1]) - starts[column]
         seen = np.bincount((sample + starts[:-1, None])[sample >= 0], minlength=starts[-1])
