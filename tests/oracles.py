@@ -51,7 +51,11 @@ def make(name, **options):
 
 def thorough(name):
     """For a test of accuracy: options that undo the shortcuts of `make`, and a light prior."""
-    return {"n_states": "auto", "max_iter": 60, "equivalent_sample_size": 1.0} if name == "HiddenTree" else {}
+    return (
+        {"n_states": "auto", "max_iter": 60, "equivalent_sample_size": 1.0}
+        if name == "HiddenTree"
+        else {}
+    )
 
 
 def of_features(model, attribute):
