@@ -40,7 +40,7 @@ def stretched_levels(n_parts: int) -> np.ndarray:
 def by_normal_scores(weights: np.ndarray, n_columns: int) -> list[int]:
     """Fine states, which hold fewer rows toward the tails. A common value has one to itself."""
     total = weights.sum()
-    wanted = max(0.6 * math.sqrt(total), 2 * MOST_FINE_STATES / math.sqrt(n_columns))
+    wanted = max(3 * math.sqrt(total / n_columns), 2 * MOST_FINE_STATES / n_columns)
     n_states = int(np.clip(wanted, FEWEST_FINE_STATES, MOST_FINE_STATES))
     if len(weights) <= n_states:
         return list(range(1, len(weights)))

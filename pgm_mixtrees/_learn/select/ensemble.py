@@ -27,10 +27,13 @@ from ..trees.edges import EdgeRule
 from .learner import SETTLING_STEPS, Learner, Recipe
 from .trials import HeldOut, Trial, Trials
 
-SIZES, ENSEMBLE_SIZES = (2, 3, 4, 8, 16, 32, 64, 128, 256, 512), (5, 16, 48, 144, 432)
+SIZES, ENSEMBLE_SIZES = (2, 3, 4, 8, 16, 32, 64, 128, 256, 512), (2, 5, 16, 48, 144, 432)
 HELD_OUT_SHARE = 0.2
 TRIAL_ROWS = 50_000  # a larger table is tried on a sample of about so many
 N_PICKS, MOST_RUNS = 8, 32
+# Nats a row by which a member may trail the best. One that overfits more has learned its own rows
+# by heart, and would take all the weight when their gaps are filled.
+WORST_MEMBER = 1.0
 # The nats on all held-out rows that twice the trees must gain. The best of many trials wins a few
 # by chance. An ensemble is past reading anyway, so it is charged less.
 DOUBLING, POOLED_DOUBLING = 10.0, 0.2
@@ -58,9 +61,7 @@ class Goal:
         rows = learner.rows
         sizes = SIZES if self.n_runs == 1 else ENSEMBLE_SIZES
         room = self.most_trees(rows, len(learner.tree.tables)) / 3  # for a few runs
-        largest = min(
-            max(room, ENSEMBLE_SIZES[0]), rows.total / 2, most_trees(rows.arities, TRIAL_CELLS)
-        )
+        largest = min(max(room, 5), rows.total / 2, most_trees(rows.arities, TRIAL_CELLS))
         return [1, *(size for size in sizes if size <= largest)]
 
 
@@ -134,7 +135,9 @@ def _allot(
         allowed = [number for number, size in enumerate(sizes) if size == sizes[best]]
         picks = Counter(_picks(trials, allowed, goal.n_runs if sizes[best] > 1 else 1, held_out))
         return {number: (count, count / picks.total()) for number, count in picks.items()}
-    picks = Counter(_picks(trials, range(len(trials)), N_PICKS, held_out))
+    scores = np.array([held_out.mean(trial.row_scores) for trial in trials])
+    allowed = np.flatnonzero(scores >= scores.max() - WORST_MEMBER).tolist()
+    picks = Counter(_picks(trials, allowed, N_PICKS, held_out))
     trees = sum(count * sizes[number] for number, count in picks.items())
     cells = sum(count * trials[number].n_cells for number, count in picks.items())
     repeats = min(goal.most_trees(rows, cells / trees) / trees, MOST_RUNS / N_PICKS)

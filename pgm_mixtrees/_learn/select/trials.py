@@ -154,8 +154,7 @@ class Trials:
 
         An ensemble also gets one at 1. That overfits, which averaging mends, and blurs nothing.
         """
-        # A mixture that stands alone is read for its groups, so a small one gets several starts.
-        n_starts = 1 if self.for_ensemble or size == 1 else 1 + SMALL_SIZE // size
+        n_starts = 1 if size == 1 else max(SMALL_SIZE // size, 1)  # they are cheap, and may matter
         starts = [self.learner.start(size, init, (self.seed, size, n)) for n in range(n_starts)]
         tried = ((start, self._best_step(start, coolest)) for start in starts)
         start, first = max(tried, key=lambda pair: pair[1].score)

@@ -27,16 +27,17 @@ from .sparse_counts import SparseCounter
 # A component's tables get this share of their likeliest strengths. Rows are spread over several
 # trees, which averages out some of the noise that the strengths are there to curb.
 DAMPING = 0.3
-# Rows that vote for the whole data's edges in every component. Without them, a component of few
-# rows gives up a sure edge for one that its rows favour by chance.
-WHOLE_VOTES = 30.0
+# Rows that vote for the whole data's edges, since few rows give up a sure edge for one that they
+# favour by chance. A component with a share 1/K of the rows gets 2 K votes, up to 30.
+VOTES_PER_TREE, MOST_VOTES = 2.0, 30.0
 # Leaving a row out costs all edges between binary columns about the same. So those are ranked by
 # their information, which sparse rows allow too, with so many rows that follow the whole data.
 BINARY_PRIOR = 3.0
 # Ranks bend a straight line where there are few rows. So a column keeps its own scale if that
 # correlates with its normal scores as well as this, as an even spread does and a long tail not.
 NEARLY_NORMAL = 0.95
-LEAST_GAIN = 1e-9  # nats, so that an edge that gains nothing is left out
+# The best of many edges gains so many nats by chance, if only by setting a rare row apart.
+LEAST_GAIN = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,9 +179,11 @@ class BackOffTables(BackOff):
 
     def gains(self, pairs: PairCounts) -> Gains:
         (values, support), (whole, unshown) = self._gains_of_groups(pairs), self._whole_gains
-        values += support * unshown + WHOLE_VOTES * whole
-        rows_of_pairs = None if self.rows.complete else support + WHOLE_VOTES
-        return Gains(values, pairs.totals + WHOLE_VOTES, rows_of_pairs)
+        n_trees = self.rows.total / np.maximum(pairs.totals, 1.0)
+        votes = np.minimum(VOTES_PER_TREE * n_trees, MOST_VOTES)
+        values += support * unshown + votes[:, None] * whole
+        rows_of_pairs = None if self.rows.complete else support + votes[:, None]
+        return Gains(values, pairs.totals + votes, rows_of_pairs)
 
     @cached_property
     def _binary_prior(self) -> Any:
