@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 import warnings
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import public_data
-from measuring import in_fresh_process, installed, megabytes, seconds, show, timed
+from measuring import in_fresh_process, installed, megabytes, seconds, show
 
 import pgm_mixtrees as pm
 
@@ -43,8 +44,10 @@ def _estimator(label: str, quick: bool) -> Any:
 
 def _fit(name: str, label: str, quick: bool) -> Fit:
     train, valid, test = _declared(name)
-    model = _estimator(label, quick).set_params(random_state=0, verbose=False)
-    duration = timed(lambda: model.fit(train, X_val=valid))[1]
+    model = _estimator(label, quick).set_params(random_state=0, verbose=False, n_jobs=1)
+    start = time.process_time()
+    model.fit(train, X_val=valid)
+    duration = time.process_time() - start
     return Fit(model.score(valid), model.score(test), duration, len(model.weights_))
 
 
@@ -82,7 +85,7 @@ def run(quick: bool) -> None:
         fits[label], peaks = zip(*(in_fresh_process(_fit, name, label, quick) for name in names))
         scores.append([label, *(f"{fit.test:.3f}" for fit in fits[label])])
         costs.append([f"{label}: trees", *(fit.trees for fit in fits[label])])
-        costs.append(["time to fit", *(seconds(fit.duration) for fit in fits[label])])
+        costs.append(["CPU time", *(seconds(fit.duration) for fit in fits[label])])
         costs.append(["peak memory", *map(megabytes, peaks)])
     better = (max(both, key=attrgetter("validation")) for both in zip(fits[POOLED], fits[HIDDEN]))
     scores.append(

@@ -50,7 +50,7 @@ def data():
 
 @pytest.fixture(scope="module")
 def mixture(data):
-    return mt.TreeMixture(8, random_state=0).fit(data[0])
+    return mt.TreeMixture(8, edge_penalty=0, random_state=0).fit(data[0])
 
 
 @pytest.fixture(scope="module")
