@@ -21,7 +21,7 @@ class Option(NamedTuple):
 
 
 class Advice(NamedTuple):
-    """Words for a way out that is not the same in Python and on the command line."""
+    """A remedy in two wordings: one for Python, and one for the command line."""
 
     python: str
     command: str

@@ -66,7 +66,7 @@ def _weights(job: Job, weight: Weight, used: pd.Series) -> np.ndarray:
 
 
 def fitted_rows(job: Job, weight: Weight | None) -> FittedRows:
-    """Without the rows that `fit` leaves out."""
+    """Return the job's rows and weights, without the rows that `fit` leaves out."""
     used, target = ~job.is_blank, job.opened.fitted.target_name
     if target is not None:
         if target not in job.names.values():
@@ -88,13 +88,13 @@ class Data:
     seed: int
 
     def arguments(self, opened: Opened) -> dict[str, Any]:
-        """Those that `bootstrap` and `report` have in common."""
+        """The keyword arguments that `bootstrap` and `report` have in common."""
         rows = fitted_rows(Job.read(opened, self.path, self.reading), self.weight)
         count = {"n_resamples": self.n_resamples} if self.n_resamples else {}
         return {**rows._asdict(), **count, "random_state": self.seed}
 
     def resamples(self, opened: Opened, arguments: dict[str, Any] | None = None) -> Any:
-        """`arguments` spare a second reading of the table."""
+        """Bootstrap the model. Passing `arguments` spares a second reading of the table."""
         arguments = arguments or self.arguments(opened)
         if opened.fitted.n_members > 1:
             arguments = {"n_resamples": ENSEMBLE_RESAMPLES, **arguments}

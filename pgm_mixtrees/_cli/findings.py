@@ -14,7 +14,7 @@ SHOWN_LINKS, SHOWN_MISFITS = 8, 3
 
 
 def check_of(fitted: Fitted, table: TrainingTable, roles: Roles) -> Check | None:
-    """None if the model cannot be checked."""
+    """Run `check_fit` on the training table. Return None if the model cannot be checked."""
     if not can_check(fitted):
         return None
     frame = table.frame
@@ -55,7 +55,7 @@ def say_links(fitted: Fitted) -> None:
 
 
 def say_held_out_score(fitted: Fitted) -> None:
-    """That of the best size, beside that of one tree."""
+    """Print the held-out log-likelihood of the best size, beside that of one tree."""
     results = fitted.attributes["cv_results_"]
     sizes, scores = results["n_components"], results["validation_score"]
     best, one_tree = int(np.nanargmax(results["criterion"])), np.nanmax(scores[sizes == 1])

@@ -47,7 +47,10 @@ def evidence_of(opened: Opened, given: Iterable[str], flag: str = "--given") -> 
 
 
 def _split(opened: Opened, statement: str, flag: str) -> tuple[Hashable, str]:
-    """The variable, and the rest less its =. Both a name and a label may hold such signs."""
+    """Split NAME=VALUE or NAME<VALUE into the variable and the rest, without a leading =.
+
+    Both a name and a label may themselves hold such signs.
+    """
     cuts = [i for i, letter in enumerate(statement) if letter in "=<>"]
     if not cuts:
         raise click.UsageError(f"{flag} takes NAME=VALUE, not {statement!r}.")

@@ -53,7 +53,7 @@ def column_named(text: str, names: Collection[str], role: str) -> str:
 
 
 def _scale(column: Column) -> Scale | None:
-    """That of a column which is cut, or holds a few dates or times."""
+    """The scale of a column that is binned, or that holds a few dates or times."""
     return column.measure if column.kind in TIMES else column.scale
 
 
@@ -149,7 +149,7 @@ class Opened:
 
     @cached_property
     def known(self) -> dict[Hashable, Known]:
-        """What each variable holds."""
+        """For each variable, its labels, or else the type of its values."""
         schema = self.fitted.variables if self.fitted.is_gaussian else self.joint.schema
         return {name: _held(column) for name, column in zip(schema.names, schema.columns)}
 

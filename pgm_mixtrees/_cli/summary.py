@@ -155,7 +155,7 @@ def say_weights(opened: Opened, roles: Roles) -> None:
 
 
 def say_columns_read(opened: Opened, table: TrainingTable, roles: Roles) -> None:
-    """With what is known only while fitting: each column's gaps and range."""
+    """Print how each column was read, with its number of missing cells and its range."""
     how = _how_read(opened) | dict.fromkeys(roles.drop, _Read("left out: --drop"))
     how[roles.weight] = _Read("row weights")
     rows = [["column", "read as", "missing", "range", "states"]]

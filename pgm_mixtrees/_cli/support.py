@@ -20,7 +20,7 @@ def _values(opened: Opened, statement: Evidence) -> Iterator[tuple[Hashable, obj
 
 
 def bins_read(opened: Opened, statement: Evidence) -> list[str]:
-    """A sentence for each value of a column that is cut."""
+    """For each number in the statement, a sentence that says which bin it was read as."""
     sentences = []
     for name, value, _ in _values(opened, statement):
         column = opened.column(name)
@@ -44,7 +44,7 @@ def warn_of_values_outside(opened: Opened, statement: Evidence) -> bool:
 
 
 def rows_like(opened: Opened, evidence: Evidence, is_outside: bool) -> list[str]:
-    """A sentence, unless the model cannot tell."""
+    """A sentence on how many fitted rows are like the evidence, unless the model cannot tell."""
     rows, census = rows_behind(opened.fitted, evidence), opened.fitted.census
     if rows is None or census is None:
         return []

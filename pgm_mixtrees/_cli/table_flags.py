@@ -66,7 +66,11 @@ class Reading:
         return _announced(path, self._cells(path, keep_empty=False))
 
     def later_cells(self, path: Path, names: Collection[str]) -> RawTable:
-        """With empty rows kept. Unless one row has the `names`, the header is as in the first."""
+        """Read a table for a fitted model, with its empty rows kept.
+
+        Its header is the row that has the `names`. If none does, it lies as in the model's first
+        file.
+        """
         reading = self
         if self.header_rows is None and self.first.header_rows != 1:
             with suppress(ValueError):

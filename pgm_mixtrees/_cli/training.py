@@ -142,7 +142,7 @@ class Roles:
         return TrainingTable(usable, len(typed.frame), names, typed.findings, profiles)
 
     def split(self, frame: Any) -> tuple[Any, Any, Any]:
-        """X, y and the weights."""
+        """Split a table into X, y and the weights."""
         apart = self.target, self.weight
         y, weights = (frame[name] if name else None for name in apart)
         X = frame.drop(columns=list(filter(None, apart))) if any(apart) else frame

@@ -38,7 +38,7 @@ class Block:
         return cls(partial(np.asarray, codes), codes.shape[1], **others)
 
     def derived(self, key: Hashable, derive: Callable[[], T]) -> T:
-        """Something made from the codes. A small table keeps it between passes."""
+        """Compute something from the codes, and cache it under `key` if the table is small."""
         if not self.keep:
             return derive()
         if key not in self._kept:

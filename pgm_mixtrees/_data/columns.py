@@ -136,12 +136,12 @@ class Tally:
 
     @cached_property
     def unit(self) -> Unit | None:
-        """That of the values, if they are numbers or times."""
+        """The unit of the values, if they are numbers or times."""
         return unit_of(self.values, self.dtype)
 
     @property
     def n_single(self) -> int:
-        """The number of values that occur once. Those that were shortened away count as such."""
+        """The number of values that occur once, those that `shortened` dropped included."""
         return self.distinct - int(np.count_nonzero(self.rows_of >= REPEATED))
 
     @property
@@ -212,7 +212,7 @@ class Column:
 
     @property
     def n_values(self) -> int:
-        """The number of states that are not that of a gap."""
+        """The number of states, not counting the one for "missing"."""
         return len(self.labels) - self.gap_state
 
     @property
@@ -229,7 +229,7 @@ class Column:
 
     @cached_property
     def bin_of_state(self) -> np.ndarray:
-        """For each state, that of `readable` which holds it."""
+        """For each state, the index of the displayed bin that holds it."""
         if self.bins is None:
             return np.arange(len(self.states))
         bins = np.searchsorted(self.bins.cuts or (), [*(self.cuts or ()), np.inf])
@@ -257,7 +257,7 @@ class Column:
 
     @property
     def what(self) -> Kind:
-        """Its kind. An older file tells only whether it was cut."""
+        """The column's kind. For an older file it is guessed from whether the column was binned."""
         if self.kind or self.scale is None:
             return self.kind or Kind.LABELS
         return KINDS_OF_TIME.get(self.scale.unit.noun, Kind.MEASUREMENT)
@@ -279,7 +279,7 @@ class Column:
         return replace(self, labels=labels, bins=bins, gap_state=True)
 
     def within(self, wanted: Range) -> Column:
-        """The same states, each with only its values in a range."""
+        """The same states, each with its values restricted to a range."""
         if self.scale is None:
             return self
         scale = self.scale.within(wanted)
@@ -289,7 +289,7 @@ class Column:
         return replace(self, scale=scale, medians=tuple(map(scale.unit.value, medians)))
 
     def only(self, values: Iterable[Any]) -> Column:
-        """The same states. Those that hold some of these numbers or times hold no others."""
+        """The same states, where each that holds some of these values is restricted to them."""
         if self.scale is None:
             return self
         points = self.scale.unit.positions(objects(list(values)))

@@ -1,4 +1,4 @@
-"""What the user says of one variable: a state, or how likely that makes each state."""
+"""Evidence about one variable: an observed state, or a likelihood for each state."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def find(positions: dict[Any, int], key: Any) -> int | None:
 
 
 def is_several(value: Any, known: dict[Any, int]) -> bool:
-    """Whether a value is a collection of labels or names. A known tuple is one of them."""
+    """Whether a value is a collection of labels or names. A tuple in `known` is a single label."""
     if isinstance(value, str | int | float | bytes) or getattr(value, "ndim", 1) == 0:
         return False
     return isinstance(value, Collection) and find(known, value) is None
@@ -138,7 +138,7 @@ def narrowed(name: Hashable, column: Column, value: Any) -> Column:
 
 
 def likelihood_of(name: Hashable, column: Column, value: Any) -> np.ndarray:
-    """The part of each state that is allowed by a range, a bin, or several values."""
+    """For each state, the probability that its value lies in a range, a bin, or a set of values."""
     if (wanted := range_of(name, column, value)) and column.measure:
         return np.append(_shares_in_range(name, column.measure, wanted), [0.0] * column.gap_state)
     if not is_several(value, column.lookup):

@@ -81,7 +81,7 @@ def digits_of(numbers: np.ndarray, tolerance: float) -> np.ndarray:
 
 
 def _decimals(numbers: np.ndarray, tolerance: float) -> int | None:
-    """A few numbers may be averages, with more digits than the rest."""
+    """The decimals that nearly all the numbers have. A few may be averages, with more digits."""
     digits = digits_of(_some(numbers), tolerance)
     rounded = np.sort(digits[digits <= MOST_DECIMALS])
     if len(rounded) < USUAL_SHARE * len(digits):

@@ -59,7 +59,10 @@ def _turns(counts: np.ndarray, totals: np.ndarray) -> int:
 
 
 def _of_few_whole_numbers(line: Line) -> Kind:
-    """Numbers are in order, unless they are scattered or a class zigzags along them."""
+    """Tell a count or a rating scale from codes, which have no order.
+
+    They are codes if they are scattered, or if a class's frequency zigzags along them.
+    """
     if len(line) < FEWEST_ORDINARY:
         return Kind.LABELS
     gaps = np.diff(line.positions).clip(max=2.0**62).astype(np.int64)
@@ -92,7 +95,7 @@ def _is_identifier(tally: Tally) -> bool:
 
 
 def kind_of(tally: Tally, line: Line | None, treatment: Treatment) -> Kind:
-    """`line` holds the values in order, if they are numbers or times."""
+    """Decide a column's kind. `line` holds its sorted values, if they are numbers or times."""
     if treatment.as_labels or tally.dtype == "category":
         return Kind.LABELS
     if tally.dtype == "ordered":

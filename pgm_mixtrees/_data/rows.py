@@ -51,7 +51,7 @@ def _applied(function: Callable[[T], R], getter: Callable[[], T]) -> R:
 
 
 class MemoryParts(Parts[T]):
-    """A map is done on first use and then kept, so a map and a sum make one task for a thread."""
+    """Parts in memory. A map is lazy and cached, so a map and a sum make one task for a thread."""
 
     def __init__(self, getters: Iterable[Callable[[], T]]) -> None:
         self._getters = list(getters)
@@ -139,7 +139,7 @@ class Rows:
         return not self.incomplete.any()
 
     def derive(self, function: Callable[[Block], Block]) -> Rows:
-        """Other rows or weights over the same columns."""
+        """Apply a function to each block, to get other rows or weights over the same columns."""
         return self.with_parts(self.parts.map(function))
 
     def with_parts(self, parts: Parts[Block]) -> Rows:
@@ -167,7 +167,7 @@ class Rows:
         return replace(self, parts=MemoryParts.of([whole.take(order[one]) for one in blocks]))
 
     def compacted(self) -> Rows:
-        """The same distribution in full blocks, with equal rows as one. For small tables only."""
+        """Merge equal rows into one row with their summed weight. Large tables stay as they are."""
         if self.sparse or not isinstance(self.parts, MemoryParts) or not self.parts.items[0].keep:
             return self
         blocks, d = self.parts.items, len(self.arities)

@@ -108,7 +108,7 @@ class Schema:
 
     @cached_property
     def readable(self) -> Schema:
-        """With bins in place of fine states."""
+        """The schema with displayed bins in place of fine states."""
         return replace(self, columns=[column.readable for column in self.columns])
 
     @cached_property
@@ -121,7 +121,7 @@ class Schema:
         return replace(self, columns=columns)
 
     def handling(self, handle_unknown: str) -> Schema:
-        """`literal` where an unseen label is an error."""
+        """Return `literal` if an unseen label is to be an error, and otherwise this schema."""
         return self.literal if handle_unknown in ("error", "start") else self
 
     @property
@@ -240,7 +240,7 @@ class Schema:
         return Evidence(row, soft)
 
     def listed(self, variables: Any) -> list[Hashable]:
-        """One name may stand for a list of it."""
+        """Return the names as a list. A single name stands for a list of one."""
         several = is_several(variables, self.positions) or isinstance(variables, Iterator)
         return list(variables) if several else [variables]
 

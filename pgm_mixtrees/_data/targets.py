@@ -103,7 +103,7 @@ def read_classes(y: Any, n_rows: int, what: str = "class") -> Factorized:
 
 
 def read_measures(y: Any, n_rows: int) -> Factorized:
-    """The number or time of each row that is to be predicted."""
+    """Read and check a regressor's target: a number or a time for each row."""
     cells = read_classes(y, n_rows, "target")
     if cells.values.dtype.kind == "b":
         return Factorized(cells.values.astype(np.float64), cells.index, "float64")

@@ -19,7 +19,7 @@ class Likelihood(NamedTuple):
     values: np.ndarray
 
     def of_states(self, column: Column) -> np.ndarray:
-        """For each of the column's states. A bin's likelihood is that of all the states in it."""
+        """The likelihood of each of the column's states. A fine state gets that of its bin."""
         size = len(self.states)
         levels = (column, slice(None)), (column.readable, column.bin_of_state)
         for level, holders in levels:

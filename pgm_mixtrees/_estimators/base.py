@@ -71,7 +71,7 @@ class Saveable(BaseEstimator):
 
     @property
     def _kind(self) -> type:
-        """The package's class. That of a user's subclass is the one that it extends."""
+        """The public class of this package that the estimator is, or that its class extends."""
         return next(c for c in type(self).__mro__ if c.__module__.startswith("pgm_mixtrees."))
 
     def _arguments(self) -> dict[str, Any]:
@@ -198,7 +198,7 @@ class DiscreteModel(Estimator):
 
     @property
     def _takes_sparse(self) -> bool:
-        """Whether the kernels for sparse binary rows serve it."""
+        """Whether the estimator can use the kernels for sparse binary rows."""
         return True
 
     def _refit(self, settings: SimpleNamespace, data: Training) -> Fitted:

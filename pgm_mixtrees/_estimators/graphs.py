@@ -37,7 +37,7 @@ def _information(fitted: Fitted) -> pd.DataFrame:
 
 
 class OneGraph(DiscreteModel):
-    """Its graph, under our names and those of pgmpy's own learners."""
+    """An estimator with a single graph, under our attribute names and those of pgmpy's learners."""
 
     @property
     def dag_(self) -> DAG:

@@ -131,7 +131,7 @@ def _cross_validate(sample: Sample, seed: int) -> Iterator[Any]:
 
 
 def held_out_fit(sample: Sample, seed: int, verbose: Any) -> Any:
-    """None for a structure, and for a table too small to split."""
+    """Cross-validate the model. Return None for a structure, or a table too small to split."""
     if sample.fitted.purpose not in _FOLD_TESTS:
         return None
     folds = []
@@ -145,7 +145,10 @@ def held_out_fit(sample: Sample, seed: int, verbose: Any) -> Any:
 
 
 def _resamples_for(sample: Sample) -> int:
-    """Fewer where each is much work. It goes by sizes, not time, so a report is repeatable."""
+    """The default number of resamples, which is lower for a large model or table.
+
+    It goes by sizes and not by time, so that a report is repeatable.
+    """
     fitted, work = sample.fitted, sample.census.n_rows * len(sample.census.gaps)
     if fitted.has_tables:
         work = work * len(fitted.mixture) + TABLE_WORK * fitted.mixture.tables.size
@@ -156,7 +159,7 @@ def _resamples_for(sample: Sample) -> int:
 
 
 def _for_edges(sample: Sample) -> Sample:
-    """The report reads only the resamples' edges. A hidden tree has those before its long fit."""
+    """Cut a hidden tree's fit short: its edges come first, and the report needs no more."""
     if sample.fitted.form is not Form.HIDDEN:
         return sample
     return replace(sample, model=copy(sample.model).set_params(max_iter=1, n_ensemble=1))

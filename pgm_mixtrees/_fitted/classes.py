@@ -15,7 +15,7 @@ from .._wording import listed, warn
 
 
 def _numbers(values: Any, labels: list[Any]) -> np.ndarray:
-    """Numbers by class, in the order of `labels`. If they cannot be read as such, none."""
+    """Read a number for each class, in the order of `labels`. The result is empty if that fails."""
     try:
         if isinstance(values, Mapping):
             return _numbers([values[label] for label in labels] * (len(values) == len(labels)), [])
@@ -46,7 +46,7 @@ class Classes(NamedTuple):
 
     @classmethod
     def of(cls, column: Column, masses: np.ndarray, priors: Any) -> Classes:
-        """With the user's `priors`, or else those of the weight of each class."""
+        """Use the user's `priors`, or else the classes' weighted frequencies, from `masses`."""
         labels = class_array(column)
         if priors is None:
             return cls(labels, masses / masses.sum(), column)
@@ -80,6 +80,6 @@ class Classes(NamedTuple):
         return joint - np.log(np.exp(joint).sum(axis=1, keepdims=True))
 
     def merits(self, joint: np.ndarray, cost_matrix: Any) -> np.ndarray:
-        """What a decision maximises: the log-posterior, or minus the expected cost."""
+        """The utility of deciding on each class: its log-posterior, or minus its expected cost."""
         logs, costs = self.log_posterior(joint), self.costs(cost_matrix)
         return logs if costs is None else -np.exp(logs) @ costs

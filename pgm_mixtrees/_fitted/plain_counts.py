@@ -16,7 +16,7 @@ class Counts(NamedTuple):
 
 
 class CountedRows(NamedTuple):
-    """A table with a column for each variable. A value stands for its state, as in evidence."""
+    """A weighted table to count in. As in evidence, a number stands for its whole state."""
 
     schema: Schema
     table: Table
@@ -36,7 +36,7 @@ class CountedRows(NamedTuple):
         return (codes >= 0) & (likelihood_of(name, column, value)[codes.clip(0)] > 0)
 
     def meeting(self, statement: Given) -> np.ndarray:
-        """The weight of each row, or 0 if it does not meet all of the statement."""
+        """Return each row's weight if it satisfies the whole statement, and otherwise 0."""
         weights = self.weights
         for name, value in (statement or {}).items():
             weights = weights * self._holds(name, value)

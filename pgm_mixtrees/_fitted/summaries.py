@@ -36,7 +36,10 @@ def _of_scale(scale: Scale, probabilities: np.ndarray, levels: np.ndarray) -> li
 
 
 def summary(column: Column, probabilities: np.ndarray, levels: Sequence[float]) -> list[Any]:
-    """Given that there is a value. Ordered labels have quantiles, but no mean."""
+    """The mean, deviation and quantiles, given that the cell is not missing.
+
+    Ordered labels have quantiles, but no mean.
+    """
     probabilities = probabilities[: column.n_values]
     if not probabilities.any():
         return [np.nan] * (2 + len(levels))

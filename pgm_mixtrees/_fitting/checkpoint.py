@@ -94,7 +94,7 @@ def runs_to_resume(
     problem: Problem,
     stopping: Stopping,
 ) -> dict[int, Run]:
-    """The runs in a `TreeMixture`'s checkpoint. That of another fit is refused."""
+    """Read the runs in a `TreeMixture`'s checkpoint, and refuse the checkpoint of another fit."""
     path = Path(settings.checkpoint)
     if not path.parent.is_dir():  # better now than after the first iteration
         raise FileNotFoundError(f"There is no folder for the checkpoint {path}. Create it.")

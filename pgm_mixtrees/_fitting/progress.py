@@ -34,7 +34,7 @@ def drop_empty_columns_or_raise(smoothing: str) -> Advice:
 
 
 class _Bar(tqdm):
-    """tqdm's own lock would fix multiprocessing's start method, and its monitor never ends."""
+    """A bar without tqdm's lock, which fixes multiprocessing's start method, or monitor thread."""
 
     monitor_interval = 0
     _lock = threading.RLock()

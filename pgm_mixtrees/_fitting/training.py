@@ -1,4 +1,4 @@
-"""From what the user hands to `fit` to rows and an edge rule."""
+"""From the arguments of `fit` to coded rows, and to the rule for choosing edges."""
 
 import math
 from collections.abc import Hashable, Mapping
@@ -73,7 +73,7 @@ def _pairs(schema: Schema, settings: SimpleNamespace, argument: str) -> list[tup
 
 
 def edge_rule(settings: SimpleNamespace, schema: Schema, total: float) -> EdgeRule:
-    """From whichever of the root, penalty and constraints an estimator has.
+    """Build the rule from whichever of the root, penalty and constraints an estimator has.
 
     `total` is the weight of all rows.
     """
@@ -101,7 +101,7 @@ def edge_rule(settings: SimpleNamespace, schema: Schema, total: float) -> EdgeRu
 
 
 def settled(arguments: Mapping[str, Any], n_components: int) -> dict[str, Any]:
-    """The arguments of a `TreeMixture`, with numbers for the priors that are "auto"."""
+    """Return the arguments of a `TreeMixture`, with each prior that is "auto" set to a number."""
     penalty, shrinkage = arguments["edge_penalty"], arguments["shrinkage"]
     if penalty == "auto":
         is_default = shrinkage == "auto" and n_components > 1 and not arguments["shared_structure"]

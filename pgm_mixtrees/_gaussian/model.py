@@ -15,7 +15,7 @@ BATCH_CELLS = 2**21  # in the small systems that are solved at once: 16 MB
 
 
 class MissingPatterns(NamedTuple):
-    """Rows that lack equally many cells, so that their small systems are solved in one batch."""
+    """Rows with equally many missing cells, whose linear systems are solved in one batch."""
 
     rows: np.ndarray  # (n,)
     patterns: np.ndarray  # (distinct, k): the columns lacked
@@ -35,7 +35,7 @@ def find_gaps(values: np.ndarray) -> list[MissingPatterns]:
 
 
 class LinearCPD(NamedTuple):
-    """One feature given its parents."""
+    """The linear regression of one feature on its parents."""
 
     parents: np.ndarray
     intercept: float
@@ -75,7 +75,10 @@ class Normal:
     def _logs(
         self, scores: np.ndarray, completed: Iterable[tuple[MissingPatterns, np.ndarray]]
     ) -> np.ndarray:
-        """p(observed) = p(completed row) / p(completion | observed)."""
+        """The log-density of the observed cells: log p(completed row) − log p(completion
+
+        observed).
+        """
         units = np.log(self.scale * np.sqrt(2 * np.pi))
         logs = np.full(len(scores), np.log(self.whitener.diagonal()).sum() - units.sum())
         for group, covariances in completed:
@@ -85,7 +88,7 @@ class Normal:
         return logs - 0.5 * np.einsum("ij,ij->i", white, white)
 
     def log_density(self, values: np.ndarray, gaps: list[MissingPatterns]) -> np.ndarray:
-        """Of the observed cells."""
+        """The log-density of each row's observed cells, with the missing ones integrated out."""
         scores = (values - self.mean) / self.scale
         return self._logs(scores, self._complete(scores, gaps))
 
@@ -115,7 +118,7 @@ class Normal:
         return volume - 0.5 * self.precision.diagonal() @ (variances / self.scale**2)
 
     def gradients(self, values: np.ndarray, gaps: list[MissingPatterns]) -> np.ndarray:
-        """The slope of −`log_density` in each observed cell, and 0 in the others."""
+        """The gradient of −`log_density` in each observed cell, and 0 in the missing ones."""
         scores = (values - self.mean) / self.scale
         for _ in self._complete(scores, gaps):
             pass
@@ -165,7 +168,7 @@ class Normal:
 
 
 def log_densities(normals: list[Normal], values: np.ndarray) -> np.ndarray:
-    """(rows, classes)."""
+    """(rows, classes): the log-density of each row's observed cells in each class."""
     gaps = find_gaps(values)
     return np.column_stack([normal.log_density(values, gaps) for normal in normals])
 

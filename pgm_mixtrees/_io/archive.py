@@ -89,7 +89,7 @@ def _generator(state: dict[str, Any]) -> np.random.Generator:
 
 
 def checked_forests(arities: Any, parents: Any) -> Forests:
-    """The kernels check no bounds, so what comes from a file is checked here."""
+    """Validate forests from a file, since the kernels check no bounds."""
     arities, parents = np.array(arities, np.int64), np.array(parents, np.int32, order="C")
     (d,) = arities.shape
     if arities.min() < 1 or arities.max() > MAX_STATES or parents.shape[1:] != (d,):
@@ -263,7 +263,7 @@ def _decode(value: Any, archive: zipfile.ZipFile, build: Callable[[Saved], Any])
 
 
 def _checksum(version: int, body: bytes) -> bytes:
-    """From format 3 it covers the version, which damage could turn into an earlier one."""
+    """The file's checksum. From format 3 it covers the version number, which damage could lower."""
     return hashlib.sha256(b"%d" % version * (version >= 3) + body).hexdigest().encode()
 
 

@@ -48,6 +48,6 @@ def _scale_of_medians(column: Column) -> Scale:
 
 
 def upgraded(column: Column) -> Column:
-    """It has no kind, so it reads rows as it did. Only a binned column gives its medians."""
+    """Convert an old column. It gets no kind, so that it reads and fills rows as it did."""
     scale = column.scale or (_scale_of_medians(column) if column.medians else None)
     return replace(column, kind=None, scale=scale, medians=() if column.bins else column.medians)

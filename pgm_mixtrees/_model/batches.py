@@ -24,7 +24,7 @@ from .mixture import Mixture
 
 
 class PaddedTables(NamedTuple):
-    """The padded tables of some forests."""
+    """The CPTs of K forests, padded to the width of the kernels' vectors."""
 
     trees: list[Tree]
     heights: np.ndarray  # (K, d)
@@ -48,7 +48,7 @@ def layout_of(forests: Forests) -> PaddedTables:
 
 
 def _room(forests: Forests, rows: CodedRows) -> Room:
-    """Enough for any of the forests and any batch of the rows."""
+    """Allocate a workspace that is large enough for any of the forests and any batch of rows."""
     _, heights, widths, most_cells = layout_of(forests)
     most_paired = np.minimum(rows.most_gaps, rows.most_gaps[forests.parents])  # (K, d)
     n_beliefs, n_sent = rows.most_gaps @ widths, (most_paired * heights).sum(axis=1).max()

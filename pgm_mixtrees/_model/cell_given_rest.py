@@ -1,4 +1,4 @@
-"""What the rest of a row says of each of its cells."""
+"""The distribution of each cell, conditional on the other cells of its row."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,9 @@ class GivenRest(NamedTuple):
 
 
 def given_rest(mixture: Mixture, rows: np.ndarray) -> GivenRest:
-    """For `rows` (n, d), whose negative codes are missing. The cost is linear in d.
+    """Return P(cell
+
+    rest of row) for `rows` (n, d). Negative codes are missing.
 
     Nodes of the mixture past those d are hidden.
     """

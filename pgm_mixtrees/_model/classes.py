@@ -12,7 +12,7 @@ from .mixture import Mixture, log
 
 
 def with_class(mixture: Mixture, owners: np.ndarray, n_classes: int) -> Mixture:
-    """Add the class as a lone node, certain to be the owner of the component."""
+    """Add the class as an isolated last node. In component k it is certain to be `owners[k]`."""
     old = mixture.forests
     forests = Forests(
         np.append(old.arities, n_classes), np.pad(old.parents, ((0, 0), (0, 1)), constant_values=-1)
@@ -24,7 +24,7 @@ def with_class(mixture: Mixture, owners: np.ndarray, n_classes: int) -> Mixture:
 
 
 def class_shares(joint: Mixture) -> np.ndarray:
-    """(K, classes): P_k(class)."""
+    """(K, classes): the marginal distribution of the class in each component."""
     return state_marginals(joint)[:, -joint.arities[-1] :]
 
 
@@ -47,7 +47,7 @@ def given_classes(joint: Mixture, classes: Iterable[int]) -> list[Mixture]:
 
 
 def without_class(joint: Mixture, c: int = 0) -> Mixture:
-    """Drop the class node. Its children keep their line for class c."""
+    """Drop the class node. Each of its children keeps the row of its CPT for class c."""
     old, d = joint.forests, len(joint.arities) - 1
     under_class = old.parents[:, :d] == d
     parents = np.where(under_class, -1, old.parents[:, :d])

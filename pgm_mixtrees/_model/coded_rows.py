@@ -1,4 +1,4 @@
-"""Coded rows, with their gaps listed for the kernels. The lists serve any model of the columns."""
+"""Coded rows, with an index of their missing cells that serves any model of the same columns."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,14 +17,14 @@ LEAST_BATCH = 96  # rows, even so: a matrix product of fewer is slow
 
 
 def with_hidden(codes: np.ndarray, n_nodes: int) -> np.ndarray:
-    """`codes` (d, n), with a line of gaps for each further node."""
+    """Extend `codes` (d, n) to `n_nodes` variables, of which the new ones are always missing."""
     if len(codes) == n_nodes:
         return codes
     return np.vstack([codes, np.full((n_nodes - len(codes), codes.shape[1]), -1, codes.dtype)])
 
 
 class GapBatch(NamedTuple):
-    """Some of the rows that have a gap."""
+    """A batch of incomplete rows, with the index of their missing cells."""
 
     rows: np.ndarray
     gaps: Gaps
@@ -52,7 +52,7 @@ class CodedRows:
 
     @cached_property
     def most_gaps(self) -> np.ndarray:
-        """(d,): of each column in any one batch."""
+        """(d,): for each column, the most missing cells that it has in one batch."""
         return np.diff([batch.gaps.starts for batch in self.batches]).max(axis=0)
 
     def _batch(self, rows: np.ndarray, widths: np.ndarray) -> GapBatch:
@@ -67,13 +67,13 @@ class CodedRows:
         return GapBatch(rows, gaps)
 
     def add_observed_scores(self, forests: Forests, logs: np.ndarray, scores: np.ndarray) -> None:
-        """Add to `scores` (K, n) the `logs` of the tables of which a row holds both cells."""
+        """Add to `scores` (K, n) the log CPT entries of the edges whose two ends are observed."""
         self._sweep(forests, logs, scores, counting=False)
 
     def add_observed_counts(
         self, forests: Forests, weights: np.ndarray, counts: np.ndarray
     ) -> None:
-        """Add `weights` (K, n) to the `counts` of the tables of which a row holds both cells."""
+        """Add the row `weights` (K, n) to `counts`, for the edges whose two ends are observed."""
         self._sweep(forests, counts, np.ascontiguousarray(weights, np.float64), counting=True)
 
     def _sweep(

@@ -12,7 +12,7 @@ from .._kernels.spanning import depth_first
 
 
 def starts_of(sizes: np.ndarray) -> np.ndarray:
-    """Where each of some consecutive runs starts, and where the last one ends."""
+    """Return 0 and the cumulative sums of `sizes`: the boundaries of consecutive segments."""
     starts = np.zeros(sizes.size + 1, np.int64)
     np.cumsum(sizes, out=starts[1:])
     return starts
@@ -51,12 +51,12 @@ class Forests:
 
     @cached_property
     def heights(self) -> np.ndarray:
-        """(K, d): the lines of each table."""
+        """(K, d): the number of parent states of each node, which is 1 at a root."""
         return np.append(self.arities, 1)[self.parents]
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        """(K, d): the cells of each table."""
+        """(K, d): the number of cells in each CPT."""
         return self.heights * self.arities
 
     @cached_property
@@ -84,12 +84,12 @@ class Forests:
         return np.repeat(self.offsets[nodes] - starts[:-1], sizes) + np.arange(starts[-1])
 
     def line_sums(self, cells: np.ndarray, add: np.ufunc = np.add) -> np.ndarray:
-        """For each cell, the sum of its line, or what another way to `add` makes of it."""
+        """For each cell, the sum over its row of the CPT. `add` may be another reduction."""
         lengths = np.repeat(np.tile(self.arities, len(self)), self.heights.ravel())
         return np.repeat(add.reduceat(cells, starts_of(lengths)[:-1]), lengths)
 
     def normalise(self, counts: np.ndarray) -> np.ndarray:
-        """Conditional tables from counts. A line with no counts becomes uniform."""
+        """Turn counts into CPTs. A parent state with no counts gets a uniform distribution."""
         sums = self.line_sums(counts)
         if sums.all():
             return counts / sums

@@ -20,7 +20,7 @@ def hidden_forest(arities: np.ndarray, parents: np.ndarray, n_states: int) -> Fo
 
 
 def outline(mixture: Mixture) -> Mixture:
-    """The tree over the columns alone, in which each edge has its pair's true distribution.
+    """Return a tree over the observed columns, with the hidden tree's exact marginal for each edge.
 
     It is for showing. Of all columns together, it says much less than the model does.
     """

@@ -54,7 +54,7 @@ def condition(mixture: Mixture, evidence: Evidence) -> Mixture:
 
 
 def marginals(mixture: Mixture, evidence: Evidence) -> np.ndarray:
-    """The posterior of every state of the unobserved columns, side by side."""
+    """Return the posterior marginals of the unobserved columns, concatenated."""
     weights = component_posterior(mixture, evidence)[1][:, None]
     row = evidence.row[None]
     return pass_messages(mixture, row, weights, soft=evidence.soft, marginals=True).marginals[0]
@@ -82,7 +82,10 @@ def check_joint(mixture: Mixture, variables: list[int]) -> None:
 def _forest_joint(
     mixture: Mixture, k: int, variables: list[int], singles: np.ndarray
 ) -> np.ndarray:
-    """Eliminate, leaves first, along the paths between the variables. `singles` are marginals."""
+    """Variable elimination in forest k, leaves first, along the paths between `variables`.
+
+    `singles` holds the marginals of single variables.
+    """
     parents, starts = mixture.forests.parents[k], starts_of(mixture.arities)
     # For a node: P(the asked variables below it | its state), and which those are. -1 is the top.
     below: dict[int, tuple[np.ndarray, list[int]]] = {
@@ -111,7 +114,7 @@ def _forest_joint(
 
 
 def joint(mixture: Mixture, variables: list[int], evidence: Evidence) -> np.ndarray:
-    """The joint posterior of some unobserved columns, flat, with the last one fastest."""
+    """Return the joint posterior of some unobserved columns, flattened in C order."""
     check_joint(mixture, variables)
     given = condition(mixture, evidence)
     singles = state_marginals(given)
@@ -153,7 +156,7 @@ def _seed(rng: np.random.Generator) -> int:
 
 
 def sample(mixture: Mixture, n_rows: int, rng: np.random.Generator) -> np.ndarray:
-    """Codes of shape (d, rows)."""
+    """Draw rows by ancestral sampling, and return their codes, of shape (d, rows)."""
     codes: np.ndarray = np.zeros((len(mixture.arities), n_rows), code_type(mixture.arities))
     bounds = starts_of(rng.multinomial(n_rows, mixture.weights / mixture.weights.sum()))
     draw_rows(*mixture.forests.arrays, mixture.tables, bounds, _seed(rng), codes)
@@ -161,7 +164,7 @@ def sample(mixture: Mixture, n_rows: int, rng: np.random.Generator) -> np.ndarra
 
 
 class WeightedRows(NamedTuple):
-    """Some rows, with the responsibility of each component for them."""
+    """A batch of rows, with each component's responsibility for each row."""
 
     positions: np.ndarray  # in their block
     rows: np.ndarray  # (n, d)

@@ -1,4 +1,4 @@
-"""What a mixture says of its columns before any evidence."""
+"""The marginal distributions and mutual information of a mixture, with no evidence."""
 
 import numpy as np
 from scipy.special import rel_entr
@@ -32,7 +32,7 @@ def without_edges(mixture: Mixture) -> Mixture:
 
 
 def pair_marginals(mixture: Mixture) -> np.ndarray:
-    """(all states, all states): the probability of each two states, and of each on the diagonal."""
+    """(all states, all states): the pairwise marginals, with the single ones on the diagonal."""
     arities, starts = mixture.arities, starts_of(mixture.arities)
     singles = mixture.weights[:, None] * state_marginals(mixture)
     total = np.zeros((starts[-1], starts[-1]))
@@ -74,7 +74,7 @@ def pair_information(mixture: Mixture) -> np.ndarray:
 
 
 def hub_information(mixture: Mixture) -> np.ndarray:
-    """(d,): the mutual information of each column with the choice of component."""
+    """(d,): the mutual information of each column with the component variable."""
     marginals, weights = state_marginals(mixture), mixture.weights / mixture.weights.sum()
     gains = weights @ rel_entr(marginals, np.maximum(weights @ marginals, 1e-308))
     return np.maximum(np.add.reduceat(gains, starts_of(mixture.arities)[:-1]), 0.0)

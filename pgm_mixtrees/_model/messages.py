@@ -1,4 +1,4 @@
-"""The one door to inference: scores, expected counts, marginals and draws, for rows with gaps.
+"""Belief propagation for rows with missing cells: likelihoods, expected counts, marginals, draws.
 
 Many rows go edge by edge: lookups where a row holds both cells, and messages elsewhere. A few rows,
 and those whose probabilities are beyond the range of a float, go one by one in logarithms.
@@ -32,7 +32,7 @@ class Wanted(Flag):
 
 
 class Messages(NamedTuple):
-    """What was not asked for is empty."""
+    """The results of belief propagation. Those that were not asked for are empty."""
 
     scores: np.ndarray  # (K, n): log P_k(evidence of the row); -inf where the weight is zero
     counts: np.ndarray  # weighted posteriors of the cells of the tables, summed over rows
@@ -91,7 +91,7 @@ def pass_messages(
 
 
 def infer(mixture: Mixture, rows: CodedRows, weights: np.ndarray, wanted: Wanted) -> Messages:
-    """As `pass_messages` without draws, for rows whose gaps may be listed already.
+    """As `pass_messages` without draws, for `CodedRows`, which keep their index of missing cells.
 
     Only the scores tell that a row's observed cells are impossible, so that it counts nothing.
     """

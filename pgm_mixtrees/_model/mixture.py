@@ -31,7 +31,7 @@ class Mixture:
 
     @classmethod
     def of(cls, forests: Forests, masses: np.ndarray, tables: np.ndarray) -> Mixture:
-        """With weights in proportion to `masses`."""
+        """Build a mixture whose weights are `masses`, normalised."""
         return cls(forests, masses / masses.sum(), tables)
 
     @classmethod
@@ -69,7 +69,7 @@ class Mixture:
 
     @property
     def member_of(self) -> np.ndarray:
-        """(K,): `members`, where a mixture that is no pool is its own only member."""
+        """(K,): the ensemble member that each component is from; 0 in a plain mixture."""
         return np.zeros(len(self), np.int64) if self.members is None else self.members
 
     @cached_property

@@ -20,7 +20,7 @@ REFERENCE_COST = 4.0  # of naming one, in the unit of `_cost`
 
 
 class Packed(NamedTuple):
-    """`unpacked` is the definition of this form."""
+    """The compressible form of rounded CPTs, which `unpacked` decodes."""
 
     differences: np.ndarray  # (2, cells) uint8: the low bytes, and the high bytes
     references: np.ndarray  # (K, d): how many trees back is the table that is subtracted, or 0
@@ -40,7 +40,7 @@ def _tables(forests: Forests, steps: np.ndarray) -> np.ndarray:
 
 
 def _by_edge(forests: Forests) -> Iterator[tuple[np.ndarray, int, np.ndarray]]:
-    """For each parent of each node: the trees, the node, and (trees, rows, columns) its cells."""
+    """Group the CPTs by edge. Yield its trees, its child, and the positions of their cells."""
     for v, parents in enumerate(forests.parents.T):
         for u in np.unique(parents):
             trees = np.flatnonzero(parents == u)
@@ -49,7 +49,7 @@ def _by_edge(forests: Forests) -> Iterator[tuple[np.ndarray, int, np.ndarray]]:
 
 
 def _cost(tables: np.ndarray) -> np.ndarray:
-    """Of storing each table, roughly in bits."""
+    """Estimate the bits that it takes to store each table."""
     return np.log2(1 + np.abs(tables.astype(np.float32))).sum(axis=(1, 2))
 
 
@@ -94,7 +94,7 @@ def packed(mixture: Mixture) -> Packed | None:
 
 
 def unpacked(forests: Forests, stored: Packed) -> np.ndarray:
-    """The flat tables."""
+    """Decode the CPTs of `forests` into one flat array."""
     low, high = stored.differences.astype(np.uint16)
     unsigned = low | (high << 8)  # 0, 1, 2, 3, … stand for 0, -1, 1, -2, …
     steps = ((unsigned >> 1) ^ -(unsigned & 1)).view(np.int16)

@@ -12,7 +12,7 @@ PairInformation = Callable[[], np.ndarray]
 
 
 class Structure(NamedTuple):
-    """What a structure learner finds. All information is in nats, and under a class given it."""
+    """What a structure learner finds. Information is in nats, and conditional on any class."""
 
     parents: np.ndarray  # (d,), -1 for a root
     edge_information: np.ndarray  # (d,): of each column with its parent

@@ -1,4 +1,4 @@
-"""Tables of numbers as curves, for matplotlib and the report alike. Values are positions."""
+"""CPTs of numeric columns as curves, for matplotlib and the report. Values are scale positions."""
 
 from typing import NamedTuple
 
@@ -30,7 +30,7 @@ def scale_of(column: Column) -> Scale:
 
 
 def _quantiles(scale: Scale, masses: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """(lines, levels), from the masses (lines, states). That of a gap's state is left out."""
+    """(n, levels): the quantiles of n distributions (n, states), ignoring a state for "missing"."""
     order = np.argsort(scale.means, kind="stable")  # categories may list numbers in any order
     states, within = states_at(scale.ordinary(masses[:, : len(order)])[:, order], levels)
     states = order[states]
@@ -44,7 +44,7 @@ def bulk(scale: Scale, masses: np.ndarray) -> tuple[float, float]:
 
 
 def states_in_bulk(scale: Scale, masses: np.ndarray) -> np.ndarray:
-    """Those that reach into it, in rising order."""
+    """The states that overlap the range of `bulk`, in rising order."""
     order, (low, high) = np.argsort(scale.means, kind="stable"), bulk(scale, masses)
     return order[(scale.highs[order] >= low) & (scale.lows[order] <= high) & (masses[order] > 0)]
 
@@ -59,7 +59,7 @@ def band_of(across: Scale, up: Scale, joint: np.ndarray) -> Band:
 def density_of(
     scale: Scale, masses: np.ndarray, low: float, high: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Points between `low` and `high`, and the share of the mass that is nearest to each."""
+    """Points between `low` and `high`, and the probability of the values nearest to each."""
     masses, step = masses[: len(scale.means)], scale.step
     width = (high - low) / (DENSITY_POINTS - 1)
     if 0 < step < 4 * width:  # whole steps, or the curve would have teeth

@@ -27,7 +27,7 @@ _AMOUNT = re.compile(
 
 
 def percent(share: float) -> str:
-    """Only what is impossible reads 0%, and only what is certain 100%."""
+    """Format a probability. Only an impossible event reads 0%, and only a certain one 100%."""
     if not 0 < share < 1 - 1e-12:
         return f"{share:.0%}"
     return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
@@ -110,7 +110,7 @@ class ShownVariable:
 
     @cached_property
     def idle(self) -> str:
-        """Why the model makes no use of the column, if it makes none."""
+        """The reason why the model ignores the column, or an empty text."""
         if len(self.places) > 1:
             return ""
         if not self.column.labels:

@@ -94,7 +94,7 @@ def _write_number(job: Job, name: Hashable, scale: Scale, level: float) -> None:
 
 
 def _report_error(job: Job, name: Hashable, unit: Unit, found: np.ndarray, level: float) -> None:
-    """`found` holds the positions of the means, the lows and the highs."""
+    """Print the prediction error. `found` holds the means, lows and highs as scale positions."""
     known = job.typed[name].notna().to_numpy()
     truth = unit.positions(job.typed[name][known].to_numpy(object))
     if not np.isfinite(truth).any():

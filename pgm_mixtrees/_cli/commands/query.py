@@ -66,7 +66,7 @@ def _answer(opened: Opened, asked: list[Hashable], given: Evidence) -> pd.DataFr
 
 
 class _Question(NamedTuple):
-    """For one event, the joint states of some variables, or with neither each variable's states."""
+    """A query for one event, for the joint of some variables, or else for all the marginals."""
 
     asked: list[Hashable]
     event: Evidence
@@ -142,7 +142,7 @@ def _say_described(opened: Opened, answer: pd.DataFrame) -> None:
 
 
 def _say_probabilities(answer: pd.DataFrame, added: dict[str, np.ndarray]) -> None:
-    """The last column of `answer` holds the probabilities."""
+    """Print an answer, whose last column holds the probabilities, with the `added` columns."""
     probabilities = answer.iloc[:, -1].to_numpy(float)
     columns = [[spell(name), *map(spell, answer[name])] for name in answer.columns[:-1]]
     align = "<" * len(columns)
@@ -280,7 +280,7 @@ def _check_ordered(opened: Opened, asked: list[Hashable]) -> None:
 
 
 def _shown(probability: float) -> str:
-    """Four places, but what is merely rare does not look impossible."""
+    """Format a probability to four places, but so that a rare event does not look impossible."""
     if np.isnan(probability):  # a share of no rows
         return ""
     return f"{probability:.1e}" if 0 < probability < _ROUNDS_TO_ZERO else f"{probability:.4f}"

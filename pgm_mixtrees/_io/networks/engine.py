@@ -34,7 +34,7 @@ def _check_engine(engine: Any) -> None:
 
 
 def _with_witnesses(mixture: Mixture, evidence: Evidence) -> tuple[Mixture, np.ndarray]:
-    """Sets, ranges and likelihoods as observed children of their variables, as Pearl did it."""
+    """Turn sets, ranges and likelihoods into observed child nodes: Pearl's virtual evidence."""
     row, starts = evidence.row, starts_of(mixture.arities)
     for j, logs in enumerate(
         [] if evidence.soft is None else np.split(evidence.soft, starts[1:-1])

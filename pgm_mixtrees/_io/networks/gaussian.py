@@ -36,7 +36,7 @@ def _network(names: list[Hashable], regressions: list[LinearCPD]) -> LinearGauss
 
 
 def gaussian_networks(fitted: Fitted) -> list[LinearGaussianBayesianNetwork]:
-    """One for each class."""
+    """Build a linear Gaussian network for each class."""
     forests = fitted.gaussians.parents
     return [
         _network(fitted.schema.names, normal.regressions(None if forests is None else forests[c]))

@@ -107,7 +107,7 @@ class RawTable:
         return self.read(conventions, known).frame
 
     def only(self, names: Container[Hashable]) -> RawTable:
-        """Without the other columns, so that nothing in those can be refused."""
+        """Keep only these columns, so that nothing in the others can cause an error."""
         return replace(
             self, frame=self.frame[[name for name in self.frame.columns if name in names]]
         )

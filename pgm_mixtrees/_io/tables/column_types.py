@@ -43,7 +43,7 @@ def decimal_mark(table: TableContents, conventions: Conventions) -> str | None:
 
 
 def markers_in_use(table: TableContents, conventions: Conventions) -> list[str]:
-    """What `na` must repeat when one more marker is given, since it replaces the usual ones."""
+    """The markers of a missing value that the table uses. A new `na` must repeat them."""
     if not conventions.has_default_markers:
         return list(conventions.na)
     used = {
@@ -57,7 +57,7 @@ def markers_in_use(table: TableContents, conventions: Conventions) -> list[str]:
 def _kept_markers(
     contents: Contents, conventions: Conventions, known: Iterable[Hashable] = ()
 ) -> list[str]:
-    """The markers of a gap that are labels, if a column is read as labels."""
+    """The markers of a missing value, such as NA, that are real labels in this column."""
     markers = [marker for marker in NA_MARKERS if marker in contents.markers]
     if not (markers and conventions.has_default_markers):
         return []
@@ -133,7 +133,7 @@ class _Typist:
         return ColumnType("whole" if whole else "fraction", decimal)
 
     def _text(self, name: Hashable, contents: Contents, held: Known | None) -> ColumnType:
-        """Text that the user asks for, and declared categories, stay as they are spelled."""
+        """The type of a column that is read as text, whose cells then stay as they are spelled."""
         conventions = self.conventions
         kept = _kept_markers(contents, conventions)
         spellings = {marker: conventions.text(marker) for marker in kept}

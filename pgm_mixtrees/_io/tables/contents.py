@@ -94,7 +94,7 @@ def _read(cell: Cell) -> _Reading:
 
 
 def _is_word(cell: Cell, conventions: Conventions) -> bool:
-    """A quick test, which most words pass and nothing else does."""
+    """A quick test for plain text. Most words pass it, and nothing else."""
     is_text = isinstance(cell, str) and _NOT_IN_NUMBERS.search(cell)
     return bool(is_text) and not conventions.is_missing(cell)
 
@@ -144,7 +144,7 @@ class Contents:
 
     @classmethod
     def _of_stored_times(cls, column: Distinct, conventions: Conventions) -> Contents:
-        """The first few tell all that there is to know of their spelling."""
+        """The contents of a column of stored times, judged from the first few, as all are alike."""
         first = column._replace(cells=column.cells[:BULK], codes=np.minimum(column.codes, BULK - 1))
         return cls.of(first, conventions)
 

@@ -147,7 +147,7 @@ def _matched(
 
 
 def _meaning(value: Cell, decimal: str) -> tuple[str, Hashable]:
-    """What is the same in every file's spelling of a number, a truth value or a date."""
+    """The number, truth value or date that a cell stands for, however its file spells it."""
     found = number(value, decimal)
     if found is not None:
         return "number", found

@@ -200,7 +200,7 @@ def _qualtrics_rows(names: Sequence[Cell], body: list[Row]) -> list[Row]:
 
 
 def _notes(filled: list[Row], body: list[Row], width: int) -> list[Row]:
-    """The last rows, as far as they are a lone cell or do not fit the table."""
+    """Find the footnotes: the last rows, as far as they are a lone cell or do not fit the table."""
 
     def is_odd(row: Row) -> bool:
         cells = filled_at(row[1])

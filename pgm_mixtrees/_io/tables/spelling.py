@@ -45,7 +45,7 @@ EXACT_IN_INT64 = 2**63
 
 
 class Ambiguous(InputError):
-    """A column can be read in two ways. The sentence is left open, for one more way out."""
+    """A column can be read in two ways. The message is left open, so a caller can add a remedy."""
 
 
 class Example(NamedTuple):

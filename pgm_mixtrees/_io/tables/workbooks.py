@@ -69,7 +69,7 @@ def _sheet_title(path: Path, book: CalamineWorkbook, sheet: str | None) -> str:
 
 
 def _check_formulas(path: Path, title: str) -> None:
-    """A program may write a formula and no result, which calamine takes for an empty cell."""
+    """Check for formulas that were saved without a result, which calamine reads as empty cells."""
     with zipfile.ZipFile(path) as archive:
 
         def part(ending: str) -> bytes:

@@ -28,12 +28,12 @@ SURENESS = (
 
 
 def sureness_of(share: float | None) -> Sureness:
-    """An edge whose share is not known is drawn as a solid line."""
+    """The level of certainty for an edge's bootstrap frequency. With None it is the highest."""
     return next(level for level in SURENESS if share is None or share >= level.least)
 
 
 def with_certainty(diagram: Diagram, edges: pd.DataFrame) -> Diagram:
-    """`edges` are the ``edges_`` of resamples of the diagram's model."""
+    """Give each edge its bootstrap frequency, from the ``edges_`` of the model's resamples."""
     own = edges[edges["in_model"]]
     shares = dict(zip(zip(own["component"], own["u"], own["v"]), own["share"]))
 
@@ -68,7 +68,7 @@ def probability_table(probabilities: Any) -> np.ndarray:
 
 
 def with_probabilities(diagram: Diagram, probabilities: Any) -> Diagram:
-    """`probabilities` are those of `edge_probabilities`, for the diagram's columns."""
+    """Give each edge its posterior probability, from the table of `edge_probabilities`."""
     table, tree = probability_table(probabilities), diagram.trees[0]
     if len(diagram.trees) > 1 or diagram.has_class:
         raise InputError(
@@ -106,7 +106,7 @@ def names_of_components(fitted: Fitted | None, given: Any, noun: str) -> list[st
 
 
 def with_names(diagram: Diagram, names: list[str]) -> Diagram:
-    """`names` are those of all the model's components, if it has any."""
+    """Name each tree. `names` has one for each of the model's components, or is empty."""
     if not names:
         return diagram
     return replace(diagram, trees=[replace(t, name=names[t.number]) for t in diagram.trees])

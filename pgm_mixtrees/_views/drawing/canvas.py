@@ -74,7 +74,7 @@ def finish(ax: Axes, title: str, x: str, y: str) -> Figure:
 
 
 def size_of(ax: Axes) -> np.ndarray:
-    """In points."""
+    """The width and height of the axes, in points."""
     pixels = np.multiply(ax.get_position(original=True).size, ax.figure.bbox.size)
     return pixels * INCH / ax.figure.dpi
 

@@ -1,4 +1,4 @@
-"""Any model as a few forests to show, which is all that the pictures and the report draw."""
+"""A model as a few forests to show. The pictures and the report draw nothing else."""
 
 from collections import Counter
 from collections.abc import Hashable
@@ -40,7 +40,7 @@ class ShownTree:
         return f"{self.name}: λ = {rounded(self.weight)}"
 
     def edges(self) -> dict[frozenset[int], int]:
-        """Each undirected edge, and its child."""
+        """Map each undirected edge to its child node."""
         return {frozenset((u, v)): v for v, u in enumerate(self.parents.tolist()) if u >= 0}
 
 
@@ -134,7 +134,7 @@ def _of_record(fitted: Fitted, limit: int | None) -> Diagram:
 
 
 def _hub_of(graph: nx.DiGraph) -> list[Hashable]:
-    """The node to take out so that a forest is left, if one is needed."""
+    """Return the class node of a TAN-like graph, in a list that is empty for a plain forest."""
     if not len(graph) or not nx.is_directed_acyclic_graph(graph):
         raise ValueError("The graph is empty or has a cycle. draw takes a tree or a forest.")
     parents = dict(graph.in_degree)
@@ -170,7 +170,7 @@ def _network(graph: nx.DiGraph) -> Diagram:
 
 
 def diagram_of(model: object, limit: int | None) -> Diagram:
-    """Of an estimator, its record or a graph, with at most `limit` trees."""
+    """The diagram of an estimator, a record or a graph, with at most `limit` trees."""
     if isinstance(model, nx.DiGraph):
         return _network(model)
     fitted = model if isinstance(model, Fitted) else record_of(model)

@@ -21,7 +21,7 @@ MAX_SCATTERED = 2000  # rows
 
 
 def _strongest_edges(fitted: Fitted, count: int) -> list[tuple[int, int]]:
-    """By their information, averaged over the trees, in the direction that they first have."""
+    """The edges between numeric columns with the most mutual information, averaged over trees."""
     numeric = [*map(is_numeric, fitted.schema.columns), False]  # and a class
     strengths: dict[tuple[int, int], float] = {}
     for graph in fitted.shown.graphs:

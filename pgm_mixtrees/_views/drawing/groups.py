@@ -64,7 +64,7 @@ def draw_selection(selection: pd.DataFrame, chosen: int, ax: object) -> Figure:
 
 
 class _Profile(NamedTuple):
-    """One variable in each group, and last in all rows."""
+    """The distribution of one variable in each group, and last in all rows."""
 
     name: str
     labels: list[str]
@@ -93,7 +93,7 @@ class _Profile(NamedTuple):
 
     @property
     def key(self) -> list[tuple[str, Any]]:
-        """Of a long scale, only its ends."""
+        """The entries of the legend. A long scale shows only its two ends."""
         entries = list(zip(self.labels, self.colours))
         if len(entries) <= MAX_LABELS:
             return entries

@@ -80,5 +80,5 @@ def box_of(label: str) -> np.ndarray:
 
 
 def rounded(value: float) -> str:
-    """A weight, with two digits that count."""
+    """Format a weight with two significant digits."""
     return f"{value:#.2g}"

@@ -48,7 +48,7 @@ def _mean_image(fitted: Fitted | None, tree: ShownTree) -> np.ndarray | None:
 
 
 def _places(diagram: Diagram, shape: tuple[int, int]) -> np.ndarray:
-    """The pixel that each feature is, counted row by row."""
+    """The index of each feature's pixel, counted row by row."""
     names = diagram.names[: len(diagram.names) - diagram.has_class]
     inputs = diagram.fitted.schema.inputs if diagram.fitted else names
     whole = np.shape(shape) == (2,) and all(isinstance(n, Integral) and int(n) > 0 for n in shape)

@@ -24,7 +24,7 @@ _BORDERS = {"plain": "#9db2c8", "root": BLUE, "class": "#b9821a"}
 
 
 def width_key(diagram: Diagram, width: Callable[[float], float]) -> list[Line2D]:
-    """Lines of two round amounts of information."""
+    """The legend for the edges' widths: two lines, for round amounts of mutual information."""
     if diagram.unit is None or diagram.strongest < NO_INFORMATION:
         return []
     power = 10 ** np.floor(np.log10(diagram.strongest))
@@ -52,7 +52,7 @@ def certainty_key(diagram: Diagram) -> list[Line2D]:
 
 
 def _probability_labels(ax: Axes, scene: Scene) -> list[Text]:
-    """Each beside its arrow's tip, on the side that the arrow does not come from."""
+    """Write each edge's probability beside its arrow's tip, clear of the shaft."""
     style: dict[str, Any] = {"va": "bottom", "fontsize": 0.8 * FONT_SIZE, "in_layout": False}
     labels = []
     for arrow in scene.arrows:

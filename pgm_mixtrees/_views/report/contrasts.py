@@ -53,7 +53,7 @@ class Contrasts(NamedTuple):
 
 
 def findings(subject: Subject, inside: np.ndarray, overall: np.ndarray) -> list[Finding]:
-    """The labels that are most in excess of their overall share, one for each feature."""
+    """For each feature, the label that is most over-represented in a group, strongest first."""
     found, gains = [], []
     features = subject.variables[: len(subject.fitted.schema.names)]
     for variable, (here, everywhere) in zip(
@@ -166,7 +166,7 @@ def _groups(subject: Subject, diagram: Diagram, overlap: Overlap) -> Contrasts:
 
 
 def contrasts_of(subject: Subject, diagram: Diagram, overlap: Overlap | None) -> Contrasts | None:
-    """None for a model that has only one part."""
+    """Describe each class or group. Return None for a model that has neither."""
     if subject.fitted.classes and len(subject.fitted.classes.labels) > 1:
         return _classes(subject)
     return _groups(subject, diagram, overlap) if overlap else None

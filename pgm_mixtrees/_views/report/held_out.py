@@ -70,7 +70,7 @@ def _calibration(subject: Subject, held: HeldOutClasses) -> Calibration:
 
 
 def _confusion(subject: Subject, held: HeldOutClasses) -> Confusion:
-    """Of the commonest classes, and all the others as one."""
+    """The confusion matrix of the commonest classes, with all the others merged into one."""
     target = subject.variables[-1]
     truth, predicted = target.places[held.truth], target.places[held.predicted]
     shown = np.sort(

@@ -26,7 +26,7 @@ def _sums(mixture: Mixture, block: Block) -> Overlap:
 
 
 def overlap_of(subject: Subject) -> Overlap:
-    """On the rows if they are at hand, and otherwise on rows drawn from the model."""
+    """Measure the groups' separation on the rows if they are given, or else on a model's sample."""
     mixture = subject.fitted.mixture
     if subject.study and subject.study.rows:
         counts, certainty = subject.study.rows.parts.sum(partial(_sums, mixture))

@@ -46,7 +46,7 @@ class Plot(NamedTuple):
     areas: list[Curve] = []
 
     def points(self, curve: Curve) -> np.ndarray:
-        """In the picture, where y runs downwards."""
+        """A curve in the picture's coordinates, where y runs downwards."""
         shares = self.across.shares(curve.x), 1 - self.up.shares(curve.y)
         return np.column_stack(shares) * (WIDTH, HEIGHT)
 
@@ -69,7 +69,7 @@ def _band(parent: ShownVariable, own: ShownVariable, joint: np.ndarray) -> Plot:
 
 
 def spreads(own: ShownVariable, labels: list[str], masses: np.ndarray) -> Plot:
-    """How a number is spread under each of some labels. `masses` are (labels, states)."""
+    """Plot a number's distribution given each of some labels. `masses` are (labels, states)."""
     scale, masses = scale_of(own.column), masses[:, : own.column.n_values]
     ends = bulk(scale, masses.sum(axis=0))
     curves = [
@@ -94,7 +94,7 @@ def _chances(parent: ShownVariable, own: ShownVariable, joint: np.ndarray) -> Pl
 
 
 def edge_plot(parent: ShownVariable, own: ShownVariable, joint: np.ndarray) -> Plot | None:
-    """From the joint probabilities of their states."""
+    """Plot a node against its parent, from the joint probabilities of their states."""
     if not joint[: parent.column.n_values, : own.column.n_values].any():
         return None
     if own.is_curved and is_numeric(parent.column):

@@ -23,7 +23,7 @@ INTERVAL = (0.05, 0.95)
 
 
 class HeldOutClasses(NamedTuple):
-    """Each row's class as told by a classifier that was fitted without the row."""
+    """Cross-validated predictions of a classifier."""
 
     weights: np.ndarray  # (rows,)
     truth: np.ndarray  # (rows,): positions among the classes
@@ -33,7 +33,7 @@ class HeldOutClasses(NamedTuple):
 
 
 class HeldOutCells(NamedTuple):
-    """Each row's fit under a density that was fitted without it, and under unrelated columns."""
+    """Cross-validated scores of a density, beside those of a model of independent columns."""
 
     weights: np.ndarray  # (rows,)
     scores: np.ndarray  # (rows,): log-probabilities
@@ -44,7 +44,7 @@ class HeldOutCells(NamedTuple):
 
 
 class HeldOutNumbers(NamedTuple):
-    """Each row's target as told by a regressor that was fitted without it. All are positions."""
+    """Cross-validated predictions of a regressor, as positions on the target's scale."""
 
     weights: np.ndarray
     truth: np.ndarray
@@ -55,7 +55,7 @@ class HeldOutNumbers(NamedTuple):
 
 
 class Study(NamedTuple):
-    """What was found by going back to the rows."""
+    """What the rows add to a report: bootstrap resamples, held-out scores and a check of fit."""
 
     census: Census
     rows: Rows | None  # a classifier's have the class last; None for a Gaussian model
@@ -105,7 +105,7 @@ class Subject:
         return list(map(ShownVariable.of, schema.names, schema.columns))
 
     def by_label(self, by_state: np.ndarray) -> list[np.ndarray]:
-        """Values for the states of all variables, on the last axis, as an array for each."""
+        """Split values for all states, on the last axis, by variable, and sum them by label."""
         starts = starts_of(self.fitted.variables.arities)
         spans = zip(self.variables, starts, starts[1:])
         return [variable.summed(by_state[..., start:stop]) for variable, start, stop in spans]

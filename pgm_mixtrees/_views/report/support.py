@@ -20,7 +20,7 @@ def _counts(whole: Mixture, places: np.ndarray, block: Block) -> np.ndarray:
 
 
 def _sharing_rows(fitted: Fitted, graph: Graph) -> np.ndarray:
-    """The components that shared the rows with a graph's. Each ensemble member had them all."""
+    """The components whose responsibilities sum to 1 with a graph's: its member of the ensemble."""
     if graph.from_class is not None:
         return np.array(graph.members)
     member_of = fitted.mixture.member_of

@@ -46,7 +46,7 @@ class NodeTable(NamedTuple):
 
 
 class _NodeCells(NamedTuple):
-    """Of a tree's component, or under a class node of one component for each class."""
+    """The CPT cells of one graph: of its component, or under a class of one for each class."""
 
     group: Mixture
     masses: np.ndarray  # like its tables: P(component, parent, node)
@@ -55,7 +55,7 @@ class _NodeCells(NamedTuple):
 
 
 def _by_label(subject: Subject, cells: _NodeCells, values: np.ndarray, v: int) -> np.ndarray:
-    """(lines, labels): the cells of a node in all the components, in reading order."""
+    """(parent labels, labels): a node's `values`, summed by displayed label, in reading order."""
     variables, group = subject.variables, cells.group
     u = int(group.forests.parents[0, v])
     stack = np.array([group.forests.table(values, k, v) for k in range(len(group))])
@@ -138,7 +138,7 @@ def _gaussian(subject: Subject, tree: ShownTree, v: int) -> NodeTable:
 
 
 def _neighbours(diagram: Diagram, tree: ShownTree, v: int) -> NodeTable:
-    """A structure has no probabilities, so a node lists its edges."""
+    """The table of a node in a structure, which has no probabilities: a list of its edges."""
     edges = [(w, "child", tree.information[w]) for w in np.flatnonzero(tree.parents == v).tolist()]
     edges += [(tree.parents[v], "parent", tree.information[v])] * int(tree.parents[v] >= 0)
     hub = len(tree.parents) - 1
@@ -157,7 +157,7 @@ def _neighbours(diagram: Diagram, tree: ShownTree, v: int) -> NodeTable:
 
 
 def node_tables(subject: Subject, diagram: Diagram, scene: Scene) -> list[NodeTable]:
-    """In the order of the scene's nodes."""
+    """A table for each of the scene's nodes, in their order."""
     tree, shown = scene.tree, [node.variable for node in scene.nodes]
     if subject.fitted.is_gaussian:
         return [_gaussian(subject, tree, v) for v in shown]
