@@ -69,7 +69,7 @@ class _Variable:
         return self.opened.column(self.name)
 
     def evidence(self, texts: list[str]) -> object:
-        """Of several values any may hold, but of several ranges all must."""
+        """Combine statements on one variable: the union of values, or the overlap of ranges."""
         scale = self.column.measure
         ranges = list(filter(None, (self._range(text, scale) for text in texts))) if scale else []
         if not (scale and ranges):

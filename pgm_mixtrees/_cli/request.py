@@ -42,7 +42,7 @@ class Request:
         return self.name not in ("naive-bayes", "gaussian")
 
     def suited_to(self, table: TrainingTable) -> Request:
-        """With this table's labels, and a regressor if the target turns out to be no class."""
+        """Adapt the request to the table's labels, and to a target that needs a regressor."""
         roles, target = self.roles, self.roles.target
         suited = replace(self, settings=self.settings | {"categorical": roles.labels(table)})
         if self.name == REGRESSOR:

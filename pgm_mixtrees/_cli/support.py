@@ -32,7 +32,7 @@ def bins_read(opened: Opened, statement: Evidence) -> list[str]:
 
 
 def warn_of_values_outside(opened: Opened, statement: Evidence) -> bool:
-    """Whether there is any value outside the range of its column."""
+    """Warn of values outside their column's training range, and return whether there are any."""
     found = False
     for name, value, position in _values(opened, statement):
         scale = opened.column(name).scale

@@ -110,7 +110,7 @@ class Block:
         return infer(mixture, rows, weights, Wanted.SCORES | Wanted.COUNTS)[:2]
 
     def observed_counts(self, forests: Forests, weights: np.ndarray) -> np.ndarray:
-        """The counts of each table, over the rows that hold both its cells."""
+        """The counts of each CPT, over the rows in which both node and parent are observed."""
         counts = np.zeros(forests.n_cells)
         self._coded(forests.arities).add_observed_counts(forests, weights, counts)
         return counts

@@ -168,7 +168,7 @@ class Tally:
         return Tally(merged, counts, rows_of, dtype, self.rows + other.rows, distinct, missing)
 
     def shortened(self) -> Tally:
-        """A tally of bounded size. Too many numbers are pooled, each with its near neighbours."""
+        """Bound the tally's size, by merging each number with its near neighbours if need be."""
         size = 2 * MAX_STATES
         if len(self.values) <= size:
             return self
@@ -246,7 +246,7 @@ class Column:
 
     @cached_property
     def measure(self) -> Scale | None:
-        """The scale, or if the labels are numbers or times, one with a point for each."""
+        """The column's scale. Labels that are numbers or times give one of point masses."""
         if self.scale or not self.n_values or self.nominal or self.dtype == "category":
             return self.scale
         labels = objects(self.labels[: self.n_values])
@@ -268,7 +268,7 @@ class Column:
         return self.cuts is None and self.dtype != "ordered" and self.kind in _IN_ORDER
 
     def with_bins(self, bins: Column) -> Column:
-        """With the bins that its fine states fall into, which get their scale from it."""
+        """Attach displayed bins to a column of fine states. Their scale derives from its own."""
         assert self.scale is not None
         holders = replace(self, bins=bins).bin_of_state[: self.n_values]
         return replace(self, bins=replace(bins, scale=self.scale.merged(holders)))
@@ -312,7 +312,7 @@ class Column:
         return code
 
     def _nearest(self, scale: Scale, values: np.ndarray) -> np.ndarray:
-        """The ordinary state nearest to each value. A negative number is none of a count's."""
+        """The nearest state to each value, outliers aside. A negative count has none."""
         positions, states = scale.unit.positions(values), np.argsort(scale.means)
         states = states[~np.isin(scale.means[states], self.wild)]
         points = scale.means[states]

@@ -62,7 +62,7 @@ def _step(grid: tuple[int, int]) -> tuple[int, int]:
 
 
 def _some(values: np.ndarray) -> np.ndarray:
-    """At most SAMPLE of them. Every n-th one would lie on a grid that the others do not."""
+    """A sample of at most SAMPLE values. Every n-th one would suggest a grid that is not there."""
     if len(values) <= SAMPLE:
         return values
     return np.random.default_rng(0).choice(values, SAMPLE, replace=False)

@@ -1,4 +1,8 @@
-"""The distinct values of a column in order, and which of them are wild."""
+"""The sorted distinct values of a numeric column, and which of them are outliers.
+
+A value is called wild if it lies far beyond all the others: an entry error, or a code for "missing"
+such as -999. A position is a number, date or time as a float on one axis.
+"""
 
 from __future__ import annotations
 
@@ -39,7 +43,7 @@ class Line:
 
     @classmethod
     def of(cls, tally: Tally, unit: Unit) -> Line:
-        """An infinite value counts as the nearest finite one."""
+        """Sort the values of a tally. An infinite value counts as the nearest finite one."""
         positions = unit.positions(tally.values)
         order = np.argsort(positions)
         # Huge whole numbers that are one float are one value.
@@ -63,7 +67,7 @@ class Line:
         return Line(self.unit, self.positions[which], self.counts[which], self.recurs[which])
 
     def folded_into(self, is_kept: np.ndarray) -> Line:
-        """Only some values. The rows of each other value go to the nearest of them."""
+        """Keep only some values, and add the counts of each other one to the nearest kept."""
         if is_kept.all():
             return self
         kept = self.take(is_kept)
@@ -77,14 +81,14 @@ class Line:
 
     @cached_property
     def is_wild(self) -> np.ndarray:
-        """Whether each value is a likely slip or code, at an end and far from the other values."""
+        """Whether each value is an outlier: a likely entry error, or a code for "missing"."""
         low, high = self._n_wild(self.positions, 1), self._n_wild(self.positions[::-1], -1)
         places = np.arange(len(self))
         is_wild = (places < low) | (places >= len(self) - high)
         return is_wild & (len(self) - low - high >= FEWEST_ORDINARY)
 
     def _n_wild(self, positions: np.ndarray, direction: int) -> int:
-        """Of the first `positions`, which run up or down the line as `direction` says."""
+        """Count the outliers at the start of `positions`, which rise or fall by `direction`."""
         values = positions[: MOST_WILD + 2].tolist()
         weights, recurs = self.weights[::direction], self.recurs[::direction]
         total, one_row = weights.sum(), weights.min()
@@ -93,7 +97,7 @@ class Line:
         n_rare = np.searchsorted(np.cumsum(weights[::-1][:MOST_WILD]), rare, "right")
         for count in range(min(MOST_WILD, far_end + 1 - FEWEST_ORDINARY), 0, -1):
             gap = abs(values[count] - values[count - 1])
-            # Slips at the far end must not hide those at this one.
+            # Entry errors at the far end must not hide those at this one.
             bulk_end = max(min(far_end, len(self) - 1 - n_rare), count + FEWEST_ORDINARY - 1)
             others, bulk = (
                 abs(float(positions[end]) - values[count]) for end in (far_end, bulk_end)
@@ -113,7 +117,7 @@ class Line:
         return 0
 
     def _last_plain(self, positions: np.ndarray) -> int:
-        """Where the values end, if codes at that end are not to widen their range."""
+        """The index of the last value, not counting any codes for "missing" at that end."""
         last = len(positions) - 1
         for place in range(last, max(last - MOST_CODES, FEWEST_ORDINARY), -1):
             value, before = float(positions[place]), float(positions[place - 1])

@@ -43,7 +43,7 @@ class Pieces:
     def of_points(
         cls, states: np.ndarray, weights: np.ndarray, points: np.ndarray, step: float
     ) -> Pieces:
-        """Each holds one value, which quantiles spread over a `step`."""
+        """Build point masses. For quantiles, each is spread over a width of `step`."""
         steps, halves = np.full(len(points), step), np.full(len(points), 0.5)
         if step:
             return cls(states, weights, points, steps, -halves, halves, None)
@@ -67,7 +67,7 @@ class Pieces:
 
     @cached_property
     def shares(self) -> np.ndarray:
-        """Each piece's share of its state."""
+        """Each piece's probability, given its state."""
         return self.weights / np.bincount(self.states, self.weights)[self.states]
 
     @cached_property
@@ -94,7 +94,7 @@ class Pieces:
         return np.where(whole == 0, origins, values.round(self.decimals or 0)) + 0.0
 
     def values(self, which: np.ndarray, parts: np.ndarray) -> np.ndarray:
-        """The values that lie so far, from 0 to 1, through some pieces."""
+        """The values at fractions `parts`, from 0 to 1, of the way through some pieces."""
         starts, ends = self.starts[which], self.ends[which]
         found = np.where(starts == ends, starts, (1 - parts) * starts + parts * ends)
         if not self.steps.any():
@@ -111,7 +111,7 @@ class Pieces:
         return which, (1 - (up_to[which] - states - levels) / self.shares[which]).clip(0.0, 1.0)
 
     def parts_below(self, position: float | np.ndarray, inclusive: bool) -> np.ndarray:
-        """The part of each piece whose values lie below a position, or if `inclusive` at it."""
+        """Each piece's CDF at a position, which itself counts only if `inclusive`."""
         is_below = np.less_equal if inclusive else np.less
         with np.errstate(all="ignore"):
             nearest = np.rint((position - self.origins) / self._sizes)
@@ -123,7 +123,7 @@ class Pieces:
         return np.where(self.starts < self.ends, parts.clip(0.0, 1.0), at_once)
 
     def between(self, lower: np.ndarray, upper: np.ndarray) -> Pieces:
-        """What lies between two parts of each piece. The weights shrink accordingly."""
+        """Restrict each piece to the fractions from `lower` to `upper`, and scale its weight."""
 
         def coordinates(parts: np.ndarray) -> np.ndarray:
             found = (1 - parts) * self.starts + parts * self.ends

@@ -1,4 +1,8 @@
-"""Where the values of a column lie within each of its states."""
+"""The distribution of a numeric column within each of its states (bins).
+
+It turns probabilities of states into means, quantiles and draws of numbers. A position is a number,
+date or time as a float; a wild value is an outlier such as -999.
+"""
 
 from __future__ import annotations
 
@@ -21,7 +25,7 @@ COMMON_SHARE, NEARLY_SURE = 0.03, 0.9  # of the rows, and a probability, of a wi
 
 @dataclass(frozen=True, eq=False)
 class Scale:
-    """Positions are on the line of `unit`. `lows`, `highs` and `means` are by state."""
+    """A mixture of uniform `pieces` in each state. `lows`, `highs` and `means` are by state."""
 
     unit: Unit
     pieces: Pieces
@@ -37,28 +41,28 @@ class Scale:
     def of_pieces(
         cls, unit: Unit, pieces: Pieces, lows: np.ndarray, highs: np.ndarray, **others: object
     ) -> Scale:
-        """`lows` and `highs` bound the values of each piece."""
+        """Build a scale from its pieces. `lows` and `highs` bound the values of each piece."""
         firsts = np.unique(pieces.states, return_index=True)[1]
         lows, highs = np.minimum.reduceat(lows, firsts), np.maximum.reduceat(highs, firsts)
         return cls(unit, pieces, lows, highs, lows, **others)._averaged()  # type: ignore[arg-type]
 
     @classmethod
     def of_points(cls, unit: Unit, points: np.ndarray, wild: tuple[float, ...] = ()) -> Scale:
-        """Of states that each hold one value."""
+        """Build the scale of states that each hold a single value."""
         pieces = Pieces.of_points(np.arange(len(points)), np.ones(len(points)), points, 0.0)
         ordinary = points[~np.isin(points, wild)]
         span = ordinary.min(), ordinary.max()
         return cls(unit, pieces, points, points, points, span, wild=wild)
 
     def _averaged(self) -> Scale:
-        """With the means of its pieces."""
+        """A copy in which `means` are computed from the pieces."""
         pieces, states = self.pieces, self.pieces.states
         weights = pieces.weights * (~self._is_wild_piece | self.wild_states[states])
         means = np.bincount(states, weights / np.bincount(states, weights)[states] * pieces.middles)
         return replace(self, means=means.clip(self.lows, self.highs))
 
     def merged(self, holders: np.ndarray) -> Scale:
-        """The scale of wider states. `holders` gives the one that holds each present state."""
+        """The scale of wider bins. `holders` gives the index of the bin of each present state."""
         old, pieces = self.pieces.states, replace(self.pieces, states=holders[self.pieces.states])
         others = {"span": self.span, "origin": self.origin, "step": self.step, "wild": self.wild}
         return Scale.of_pieces(self.unit, pieces, self.lows[old], self.highs[old], **others)
@@ -123,11 +127,11 @@ class Scale:
         return size * math.sqrt(probabilities @ (within + (means - probabilities @ means) ** 2))
 
     def clipped(self, positions: np.ndarray) -> np.ndarray:
-        """Within the range of the values that can be drawn."""
+        """Clip positions to the range of the values that can be drawn."""
         return np.where(np.isin(positions, self.wild), positions, positions.clip(*self.extent))
 
     def rounded(self, positions: np.ndarray) -> np.ndarray:
-        """To the precision and the range of the column."""
+        """Round positions to the column's precision, and clip them to its range."""
         if not self.step:
             return self.clipped(positions)
         whole = np.rint((positions - self.origin) / self.step)
@@ -146,14 +150,14 @@ class Scale:
         return self.pieces.values(which, parts).clip(self.lows[states], self.highs[states])
 
     def at(self, states: np.ndarray, levels: np.ndarray) -> np.ndarray:
-        """A value of each state for each level, from 0 to 1. Random levels give draws.
+        """The inverse CDF within each state, at levels from 0 to 1. Random levels give draws.
 
         They are near the quantiles, but pieces that overlap are taken one after the other.
         """
         return self._values(*self.pieces.locate(states.astype(np.int64), levels))
 
     def quantiles(self, states: np.ndarray, levels: np.ndarray) -> np.ndarray:
-        """The least value of each state that has its level of that state at or below it."""
+        """The quantile of each state's distribution at its level, as a value that can occur."""
         lows, highs = self.lows[states], self.highs[states]
         pieces = self.pieces.take(np.isin(self.pieces.states, states))
         shares = pieces.shares * (pieces.states == states[:, None])
@@ -172,7 +176,7 @@ class Scale:
         return np.where(self._is_wild_piece[which], self.pieces.middles[which], found)
 
     def below(self, probabilities: np.ndarray, positions: np.ndarray) -> np.ndarray:
-        """The probability below each position, with the values spread as in `spread`."""
+        """The CDF at each position, with the values spread as in `spread`."""
         (low, high), pieces = self.pieces.limits, self.pieces
         with np.errstate(all="ignore"):
             parts = ((positions[:, None] - low) / (high - low)).clip(0.0, 1.0)
@@ -190,13 +194,13 @@ class Scale:
         return self.pieces.between(lower, np.maximum(lower, upper))
 
     def shares(self, wanted: Range) -> np.ndarray:
-        """The part of each state that lies inside a range."""
+        """For each state, the probability that its value lies inside a range."""
         states = self.pieces.states
         inside = np.bincount(states, self._inside(wanted).weights)
         return inside / np.bincount(states, self.pieces.weights)
 
     def _replaced(self, pieces: Pieces) -> Scale:
-        """With other pieces in the states that those have."""
+        """A copy in which these pieces replace all others of their states."""
         is_kept = ~np.isin(self.pieces.states, pieces.states)
         joined = Pieces.joined([self.pieces.take(is_kept), pieces], self.decimals)
         changed = replace(self, pieces=joined)

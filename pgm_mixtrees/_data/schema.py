@@ -113,7 +113,7 @@ class Schema:
 
     @cached_property
     def literal(self) -> Schema:
-        """In which a count that was not seen in fitting is unseen, and not as the nearest one."""
+        """The schema in which a count not seen in fitting is unknown, and not its nearest one."""
         columns = [
             replace(c, kind=Kind.CODES) if c.takes_nearest and c.kind not in TIMES else c
             for c in self.columns

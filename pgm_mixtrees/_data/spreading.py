@@ -121,7 +121,7 @@ def _spread(
 
 
 def _stand_ins(line: Line, cuts: np.ndarray, empty: np.ndarray, precision: Precision) -> np.ndarray:
-    """For states that hold no value, as between a user's edges, one at the edge nearer the data."""
+    """A value for each empty state, as between a user's edges: at its edge nearer the data."""
     (origin, step), decimals = precision.usual, precision.decimals
     lows, highs = np.append(-np.inf, cuts)[empty], np.append(cuts, np.inf)[empty]
     just_above = np.maximum(lows + step, np.nextafter(lows, np.inf))
@@ -146,14 +146,14 @@ def _kept_as_they_are(line: Line, step: float) -> np.ndarray:
 
 
 def _span(line: Line) -> tuple[float, float]:
-    """The ends of the line, or in place of one that only one row has, a round point beyond it."""
+    """The range of the values. An extreme that only one row has is rounded outward, to hide it."""
     ends = line.positions[[0, -1]]
     low, high = np.where(line.recurs[[0, -1]], ends, line.unit.around(*ends.tolist())).tolist()
     return low, high
 
 
 def _without_extremes(line: Line, is_point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which values stay, and the limits of what is drawn: short of an extreme that is no point."""
+    """Drop each extreme that is not kept exactly. Return the values kept, and the new limits."""
     is_kept, limits = np.ones(len(line), bool), line.positions[[0, -1]]
     for end, start in (0, 1), (-1, len(line) - 1):
         if not is_point[end]:
@@ -162,7 +162,7 @@ def _without_extremes(line: Line, is_point: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def scale_of(line: Line, wild: Line, cuts: np.ndarray) -> Scale:
-    """From the ordinary values of a column, the wild ones that recur, and the states' edges."""
+    """Build a scale from a column's ordinary values, its recurring outliers and its bin edges."""
     unit = line.unit
     is_narrow = str(unit.dtype).lower().startswith(("float32", "float16", "float["))
     precision = Precision.of(line.positions, 6e-8 if is_narrow else 1e-12)

@@ -54,7 +54,7 @@ def _fine_cuts(line: Line, bin_cuts: list[float], treatment: Treatment) -> list[
 
 
 def _cuts_round_wild(line: Line, wild: Line) -> list[float]:
-    """Those that give each wild value a state of its own."""
+    """The bin edges that give each recurring outlier a state of its own."""
     positions = np.sort(np.r_[line.positions[[0, -1]], wild.positions]).tolist()
     pairs = zip(positions, positions[1:])
     return [line.unit.cut(a, b) for a, b in pairs if a in wild.positions or b in wild.positions]

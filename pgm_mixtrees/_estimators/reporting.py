@@ -38,7 +38,7 @@ class ReportsRuns(Estimator):
 
     @property
     def n_iter_(self) -> int:
-        """The iterations that led to the model; if it is pooled, those of its longest run."""
+        """The iterations that led to the model; in an ensemble, those of its longest run."""
         return max((run.n_iter_ for run in self.runs_), default=0)
 
     @property

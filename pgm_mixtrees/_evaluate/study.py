@@ -47,7 +47,7 @@ def _own_columns(table: Table, fitted: Fitted) -> Table:
 
 
 def _afresh(model: Any, seed: int) -> Any:
-    """With the same settings, but nothing that has seen the rows."""
+    """An unfitted copy with the same settings, but no checkpoint or start that saw the rows."""
     fresh, arguments = clone(model), model.get_params(deep=False)
     changes = {
         "checkpoint": None,

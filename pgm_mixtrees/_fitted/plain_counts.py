@@ -51,7 +51,7 @@ class CountedRows(NamedTuple):
         return Counts(np.array([hits]), np.array([weights.sum()]))
 
     def of_states(self, names: list, evidence: Given) -> Counts:
-        """For each joint state of some variables, in their bins and with the last fastest."""
+        """Count the rows in each joint state of some variables, by displayed bins, in C order."""
         columns = [self.schema.columns[self.schema.position(name)] for name in names]
         bins = [c.bin_of_state[self._codes(name).clip(0)] for name, c in zip(names, columns)]
         shape = [len(column.readable.states) for column in columns]

@@ -74,7 +74,7 @@ def _other_setting(old: dict[str, Any], new: SimpleNamespace) -> list[Part]:
 
 
 def _other_data(old: Fitted, schema: Schema, problem: Problem, stopping: Stopping) -> list[Part]:
-    """Rows are known by what a saved model scores on them, however they are stored."""
+    """Say how the rows differ from the checkpoint's, judged by its model's objective on them."""
     labels = [[column.labels for column in one.columns] for one in (old.schema, schema)]
     if old.schema.names != schema.names or labels[0] != labels[1]:
         return ["its columns or labels differ"]

@@ -170,7 +170,7 @@ def _mixture(
     if min(tables.min(), weights.min()) < 0 or not (abs(sums - 1) < 1e-6).all():
         raise ValueError("its probabilities do not form distributions")
     if members is not None and (members.shape != weights.shape or members.dtype.kind != "i"):
-        raise ValueError("its pool does not fit its forests")
+        raise ValueError("its ensemble does not fit its forests")
     return Mixture(forests, weights, tables, effective, members)
 
 

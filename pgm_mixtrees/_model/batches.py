@@ -1,4 +1,4 @@
-"""Messages for the gaps of many rows: the arrays that the kernels need, and the order of calls."""
+"""Belief propagation for many incomplete rows: the kernels' arrays, and their order of calls."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The edges of K forests, and where their tables lie in one flat array."""
+"""The edges of K forests, and the layout of their conditional probability tables (CPTs)."""
 
 from __future__ import annotations
 
@@ -27,9 +27,8 @@ def code_type(arities: np.ndarray) -> type:
 class Forests:
     """K directed forests over the same d columns, and the layout of their tables.
 
-    The tables of all nodes lie in one flat array, forest by forest and column by column. The table
-    of a node has a line for each state of its parent (one line for a root), and each line has a
-    cell for each state of the node.
+    The CPTs of all nodes lie in one flat array, forest by forest and column by column. A node's CPT
+    has a row for each state of its parent (one row for a root), with a cell for each of its own.
     """
 
     arities: np.ndarray  # (d,) int64

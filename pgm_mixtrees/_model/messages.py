@@ -23,7 +23,7 @@ MOST_PADDED_CELLS = 2**25  # in one forest's padded tables, of which a thread ho
 
 
 class Wanted(Flag):
-    """The scores, one of the others, or both."""
+    """What to compute: the log-likelihoods, the counts or marginals, or both."""
 
     SCORES = auto()
     COUNTS = auto()

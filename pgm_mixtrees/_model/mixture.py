@@ -27,7 +27,7 @@ class Mixture:
     weights: np.ndarray  # (K,)
     tables: np.ndarray  # flat, as `Forests` lays it out
     effective: np.ndarray | None = None  # (K, d): each table's parameters, if not all are free
-    members: np.ndarray | None = None  # (K,): in a pool, the mixture that each component is from
+    members: np.ndarray | None = None  # (K,): in an ensemble, the member of each component
 
     @classmethod
     def of(cls, forests: Forests, masses: np.ndarray, tables: np.ndarray) -> Mixture:
@@ -40,7 +40,7 @@ class Mixture:
 
     @classmethod
     def pool(cls, mixtures: Sequence[Mixture], shares: np.ndarray | None = None) -> Mixture:
-        """One mixture with the components of all, in equal shares unless they are given."""
+        """Join mixtures into an ensemble, with equal weights unless others are given."""
         if shares is None:
             shares = np.full(len(mixtures), 1 / len(mixtures))
         parents = np.concatenate([mixture.forests.parents for mixture in mixtures])
@@ -78,7 +78,7 @@ class Mixture:
 
     @property
     def parameters(self) -> np.ndarray:
-        """(K, d): the number in each table."""
+        """(K, d): the number of free parameters in each CPT; in a smooth one, the effective."""
         if self.effective is not None:
             return self.effective
         return self.forests.heights * (self.arities - 1)

@@ -361,7 +361,7 @@ def test_the_ring_is_on_the_classifier_that_was_chosen_not_on_the_best_score(dat
     }
     (ax,) = mt.draw(model, kind="search").axes
     assert tuple(ax.lines[-1].get_xydata()[0]) == (2, -0.51)
-    assert ax.get_xlabel() == "trees in each pooled run"
+    assert ax.get_xlabel() == "trees in each member of the ensemble"
 
 
 def test_a_small_share_of_the_weight_is_not_zero(data):

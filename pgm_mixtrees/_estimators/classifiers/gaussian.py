@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def _linear_scores(normals: list[gaussian.Normal], priors: np.ndarray) -> dict[str, np.ndarray]:
-    """With two classes, one line: the log-odds of the second."""
+    """The linear discriminants. Two classes get only one: the log-odds of the second."""
     slopes = np.array([normal.solve(normal.mean) for normal in normals])
     offsets = log(priors) - 0.5 * np.array([w @ n.mean for w, n in zip(slopes, normals)])
     if len(normals) == 2:

@@ -58,7 +58,7 @@ def _connected(tree: Mixture) -> Mixture:
 
 
 def _plain_schema(arities: np.ndarray) -> Schema:
-    """Some engines take only text for names, and some read a label that is a number as a place."""
+    """A schema with text for all names and states, since not every engine takes other kinds."""
     names: list[Any] = [f"v{j}" for j in range(len(arities))]
     return Schema(names, [Column(tuple(f"s{i}" for i in range(size))) for size in arities], names)
 

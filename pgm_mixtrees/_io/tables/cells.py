@@ -45,7 +45,7 @@ class Findings(NamedTuple):
         return cls(contents, types, markers, decimal_mark(contents, conventions))
 
     def n_values(self, name: Hashable) -> int:
-        """The cells of a column that are not missing. -$99 is, if -99 is."""
+        """Count a column's cells that are not missing. If -99 is missing, so is -$99."""
         contents, read = self.contents[name], self.types[name]
         if isinstance(read.notation, Amounts) and contents.bare:
             return contents.bare.n_values
@@ -90,7 +90,7 @@ class RawTable:
         return Typed(convert(columns, self.frame.index, found.types, conventions), found)
 
     def _layout_advice(self) -> Sequence[Part]:
-        """For when a column is refused, since the cell at fault may be no part of the table."""
+        """Advice for a refused column, since the cell at fault may be no part of the table."""
         advice = footer_advice(self.footer_rows) if self.footer_rows else ()
         first = [spell(cell) for cell in self.frame.iloc[0]] if self.header[1] else []
         if any(first) and not any(text[:1].isdigit() for text in first):

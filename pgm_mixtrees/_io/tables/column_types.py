@@ -227,7 +227,7 @@ class _Typist:
     def _decimal_of_amounts(
         self, name: Hashable, bare: Contents, unit: str, usual: Amounts | None
     ) -> str:
-        """Beside a unit, 12,50 is a fraction in any file, and 1.234 may well be a thousand."""
+        """The decimal mark of amounts. With a unit, 12,50 is a fraction, and 1.234 may be 1234."""
         groups_by_commas = unit in POINT_CURRENCIES and Trait.OPEN_COMMA in bare.examples
         is_plain = unit in ("", "%") and self.conventions.sep != ";"
         has_point = is_plain and Trait.OPEN_POINT in bare.examples

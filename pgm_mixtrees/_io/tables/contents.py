@@ -41,7 +41,7 @@ _MOST_TRACKED = 10_000
 # A word among numbers is a label of a scale, as in 1, 2, 3, "more", unless there are this many
 # different numbers; or the second figure, if they go beyond the usual points of a scale.
 _MEASURED, _MEASURED_OFF_SCALE, _SCALE = 5, 3, frozenset(range(11))
-# Words among a measurement are slips if they are this few, or as rare as one in ten cells.
+# Words among a measurement are entry errors if they are this few, or as rare as one in ten cells.
 _FEW_WORDS, _NUMBERS_TO_A_WORD = 2, 9
 _DIGIT = re.compile(r"\d")
 # What no number holds. The letters left out are those of 1e5, Inf and _x000D_.
@@ -190,7 +190,7 @@ class Contents:
             self.numbers.add(reading.number)
 
     def _more_of_the_same(self, cells: list[Cell], conventions: Conventions) -> np.ndarray:
-        """Which cells tell nothing new: most of those in a long numeric column."""
+        """Mark the cells that need no closer look, such as most in a long numeric column."""
         if len(self.numbers) <= FEW:
             return np.zeros(len(cells), bool)
         if not isinstance(cells[0], str):
@@ -242,7 +242,7 @@ class Contents:
 
     @property
     def is_numeric(self) -> bool:
-        """Whether the column is meant to hold numbers, so that any word in it is a slip."""
+        """Whether the column is meant to hold numbers, so that a word in it is an error."""
         if self.stored or Trait.CODE in self.examples or not self.numbers:
             return False
         if not self.words:

@@ -68,12 +68,12 @@ class Conventions:
 
     @property
     def has_default_markers(self) -> bool:
-        """Then a marker may be a label in some columns, which one that the user names never is."""
+        """Whether the user named no markers of missing values. Only a default may be a label."""
         return tuple(self.na) == NA_MARKERS
 
     @cached_property
     def has_usual_markers(self) -> bool:
-        """Then no stored number or date means "missing"."""
+        """Whether all markers are usual ones, so that no stored number or date means "missing"."""
         return set(self.na) <= set(NA_MARKERS)
 
     @cached_property

@@ -16,7 +16,7 @@ _NOTATIONS = {"amounts": Amounts, "dates": DateFormat, "times": Times}
 
 @dataclass(frozen=True)
 class FirstFile:
-    """Its fields, and those of a notation, are keys of the model format."""
+    """How the training file was read. Its fields, and a notation's, are keys in model files."""
 
     na: tuple[str, ...] = ()  # as given; none stands for the usual markers
     ignore_case: bool = False
@@ -36,7 +36,7 @@ class FirstFile:
 
     @classmethod
     def of_state(cls, state: Mapping[str, Any] | None) -> FirstFile:
-        """A model that was fitted in Python has no state."""
+        """Rebuild it from plain data. A model that was fitted in Python gets the defaults."""
         fields = dict(state or {})
         notations = {
             name: kind(**notation)

@@ -29,7 +29,7 @@ def arff_frame(path: Path, encoding: str | None) -> pd.DataFrame:
     date_formats = {}
 
     def redeclared(found: re.Match[str]) -> str:
-        """The library knows no dates, and cuts the fraction off an integer, which Weka keeps."""
+        """Change declarations that the library misreads: it lacks dates, and truncates integers."""
         if found[3].lower() == "integer":
             return f"{found[1]}numeric"
         date_formats[_unquoted(found[2])] = _unquoted(found[4].strip()).replace("\\'", "'")

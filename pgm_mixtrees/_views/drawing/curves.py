@@ -33,7 +33,7 @@ def draw_history(model: object, ax: object) -> Figure:
     if few and len(runs) > 1:
         ax.legend(frameon=False, fontsize=KEY_SIZE, loc="lower right", ncols=1 + len(runs) // 6)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-    title = "EM" if len(runs) == 1 else f"EM, {len(runs)} pooled runs"
+    title = "EM" if len(runs) == 1 else f"EM, {len(runs)} runs of an ensemble"
     if "cv_results_" in fitted.attributes:
         title += ", after the search"
         hint = "Only the final fit is shown. For a whole curve, fit a given number of trees."
@@ -77,5 +77,5 @@ def draw_search(model: object, ax: object) -> Figure:
     ax.margins(0.07)
     what = "log P(class | row)" if fitted.classes else "log-likelihood"
     title = f"Of {counted(len(tried), 'size')}, the best is {counted(sizes[best], 'tree')}"
-    x = "trees in each pooled run" if fitted.n_members > 1 else "trees"
+    x = "trees in each member of the ensemble" if fitted.n_members > 1 else "trees"
     return finish(ax, title, x, f"held-out {what} (nats per row)")

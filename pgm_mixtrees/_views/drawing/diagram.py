@@ -66,7 +66,7 @@ class Diagram:
         return float(np.max([tree.information for tree in self.trees] + from_class))
 
     def marks(self) -> dict[frozenset[int], str]:
-        """The edges that not all trees have, and whether "one" or "several" do."""
+        """Mark each edge that is not in all trees, by whether "one" or "several" have it."""
         counts = Counter(edge for tree in self.trees for edge in tree.edges())
         differing = {edge: n for edge, n in counts.items() if n < len(self.trees)}
         return {edge: "one" if n == 1 else "several" for edge, n in differing.items()}
