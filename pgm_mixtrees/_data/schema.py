@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -169,7 +169,16 @@ class Schema:
             )
 
     def locate(self, table: Table, model: str = "the model") -> list[int]:
+        """The position of each column in `table`: by name, unless an array was fitted on."""
+        is_alike = table.named and table.n_columns == len(self.inputs)
+        if is_alike and self._is_of_array and all(isinstance(name, str) for name in table.names):
+            warn("X has feature names, but the model was fitted without. They are read in order.")
+            return cast(list[int], self.names)
         return locate(self.names, table, len(self.inputs), model)
+
+    @cached_property
+    def _is_of_array(self) -> bool:
+        return self.inputs == list(range(len(self.inputs)))
 
     def encode(self, table: Table, where: list[int]) -> tuple[np.ndarray, Unseen]:
         """Codes of shape (columns, rows), from the table's columns at `where`."""

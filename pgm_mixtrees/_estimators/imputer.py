@@ -111,4 +111,4 @@ class TreeImputer(OneToOneFeatureMixin, TransformerMixin, DiscreteModel):
         if not hasattr(filled, "columns"):
             return filled
         names = [name for name in self._fitted.schema.inputs if name in filled.columns]
-        return filled if names == list(filled.columns) else filled[names]
+        return filled if names in ([], list(filled.columns)) else filled[names]

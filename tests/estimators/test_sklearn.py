@@ -10,6 +10,7 @@ from oracles import (
     DENSITIES,
     EVERY_ESTIMATOR,
     MODELS,
+    STRUCTURES,
     fit,
     labelled,
     make,
@@ -134,6 +135,18 @@ def test_the_tags_and_the_feature_names_are_true(name, raw):
     assert names.dtype == object and names.tolist() == list(X) and model.n_features_in_ == 5
     model.fit(sparse.csr_array(X.isna().to_numpy(float)), y)
     assert not hasattr(model, "feature_names_in_") and model.n_features_in_ == 5
+
+
+@pytest.mark.parametrize("name", [name for name in EVERY_ESTIMATOR if name not in STRUCTURES])
+def test_a_model_of_an_array_reads_a_frame_in_order_and_warns(name, raw):
+    X, y = table_for(name, raw)
+    model = fit(name, X.to_numpy(), y)
+    method = next(
+        getattr(model, m) for m in ("predict_proba", "predict", "transform") if hasattr(model, m)
+    )
+    with pytest.warns(UserWarning, match="X has feature names, but"):
+        found = method(X)
+    np.testing.assert_array_equal(found, method(X.to_numpy()))
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
