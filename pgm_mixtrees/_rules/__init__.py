@@ -1,0 +1,1 @@
+"""The rules that a table's rows keep: their kinds, their text, and the search for them."""

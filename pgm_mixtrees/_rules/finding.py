@@ -1,0 +1,93 @@
+"""A table's rules: those that the user gives, or those that its rows show."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._wording import InputError, listed
+from .formula import Formula
+from .implication import DoesNotApply
+from .order import Order
+from .parsing import parse
+from .rule import EXCEPTION_SHARE, Rule
+from .rulebook import Derivations, Entry, Rulebook
+from .search.calendars import calendars
+from .search.formulas import formulas
+from .search.implications import implications
+from .search.lookups import lookups
+from .search.orders import orders
+from .variables import Sheet
+
+SEARCH_ROWS = 5000  # in which rules are sought; all rows then check them
+
+
+def _without_repeats(sheet: Sheet) -> Sheet:
+    """Equal rows are one piece of evidence, unless the table is so narrow that they are chance."""
+    counts = (np.unique(cells, return_counts=True)[1] / sheet.n_rows for cells in sheet.values)
+    entropy = -sum(shares @ np.log(shares) for shares in counts)
+    is_repeat = pd.DataFrame(sheet.values.T).duplicated().to_numpy()
+    is_wide = entropy > 3 * np.log(np.count_nonzero(~is_repeat)) + 3
+    has_measurements = any(variable.is_cut for variable in sheet.variables)
+    return sheet.take(np.flatnonzero(~is_repeat)) if is_wide and has_measurements else sheet
+
+
+def _independent(found: list[Formula], sheet: Sheet) -> list[Formula]:
+    """The first form of each formula, unless it follows from those before it."""
+    kept, derivations = list[Formula](), Derivations()
+    for formula in found:
+        if not any(set(other.indices) <= set(formula.indices) for other in kept):
+            formula = formula.fitted(sheet)
+            kept += [formula] * (formula.is_one_hot or derivations.add(formula))
+    return kept
+
+
+def _as_orders(found: list[Formula]) -> list[Order]:
+    """What formulas say of order: a total is at least its parts, and a copy is its original."""
+    sums = [f for f in found if all(t.is_linear and t.coefficient >= 1 for t in f.right.terms)]
+    copies = [f for f in sums if len(f.variables) == 2 and f.right.terms[0].coefficient == 1]
+    return [Order(f.left, f.right) for f in sums] + [Order(f.right, f.left) for f in copies]
+
+
+def _search(sheet: Sheet) -> list[Rule]:
+    exact = _independent(formulas(sheet), sheet)
+    pairs = [(f.indices[0], f.indices[1]) for f in exact if len(f.indices) == 2]
+    tables = lookups(sheet, pairs)
+    empty = {variable.index for variable in sheet.variables if variable.column.gap_state}
+    ordered = orders(sheet, _as_orders(exact), empty)
+    tied = [rule.indices for rule in (*exact, *tables, *ordered)]
+    conditions = implications(sheet, tables, tied)
+    alike = [set(rule.indices) for rule in (*exact, *tables)]
+    ordered = [order for order in ordered if set(order.indices) not in alike]
+    conditions.sort(key=lambda rule: isinstance(rule, DoesNotApply))
+    return [*exact, *tables, *ordered, *conditions, *calendars(sheet)]
+
+
+def found_rules(sheet: Sheet) -> Rulebook:
+    entries = []
+    for rule in _search(_without_repeats(sheet.some(SEARCH_ROWS))):
+        verdict = (rule := rule.fitted(sheet)).check(sheet.values)
+        if verdict.holds(sheet.weights):
+            entries.append(Entry(rule, *verdict.counts))
+    return Rulebook(tuple(entries))
+
+
+def given_rules(texts: Sequence[str], sheet: Sheet, row_names: Any) -> Rulebook:
+    """`row_names` are those of the sheet's rows in the user's table."""
+    entries = []
+    for text, rule in [(text, rule) for text in texts for rule in parse(text, sheet.variables)]:
+        verdict = (rule := rule.fitted(sheet)).check(sheet.values)
+        rows, exceptions = verdict.counts
+        if not rows:
+            raise InputError(f"The rule {text!r} applies to no row. Correct it, or leave it out.")
+        if not verdict.holds(sheet.weights):
+            raise InputError(
+                f"The rule {text!r} is broken by {exceptions:,} of the {rows:,} rows that it applies "
+                f"to, and at most {EXCEPTION_SHARE:.1%} may break it. Correct the rule, or the rows "
+                f"with the index {listed(row_names[verdict.broken].tolist(), 5)}."
+            )
+        entries.append(Entry(rule, rows, exceptions))
+    return Rulebook(tuple(entries))

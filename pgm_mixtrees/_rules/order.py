@@ -1,0 +1,92 @@
+"""Order: one column is at least another, or at least the sum of its parts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .rule import Rule, Verdict
+from .slack import Slack
+from .sums import Sum
+from .variables import Sheet, Variable
+
+# Two sides are close if their difference has this share of their standard deviation, or less.
+# The states of the columns are then too wide to hold it.
+CLOSE = 0.15
+FEWEST_ROWS = 30  # from which a difference is modelled
+
+
+@dataclass(frozen=True, eq=False)
+class Order(Rule):
+    greater: Sum
+    lesser: Sum
+    is_strict: bool = False
+    slack: Slack | None = None  # the distribution of the difference, if the sides are close
+    derivable: tuple[int, ...] = ()
+
+    kind = "order"
+    learned_fields = "slack", "derivable"
+
+    @property
+    def text(self) -> str:
+        return f"{self.greater.text} {'>' if self.is_strict else '>='} {self.lesser.text}"
+
+    @cached_property
+    def difference(self) -> Sum:
+        return self.greater.minus(self.lesser)
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        return self.difference.variables
+
+    def check(self, values: np.ndarray) -> Verdict:
+        slack, error = self.difference.of(values), self.difference.float_error(values)
+        return Verdict(~np.isnan(slack), slack <= error if self.is_strict else slack < -error)
+
+    def differences(self, values: np.ndarray) -> np.ndarray:
+        """NaN in rows that break the rule."""
+        step = min(variable.step for variable in self.variables)
+        found = np.where(self.check(values).broken, np.nan, self.difference.of(values).clip(0))
+        return (np.rint(found / step) * step).round(9) if step else found
+
+    @np.errstate(all="ignore")
+    def looseness(self, values: np.ndarray) -> float:
+        """The standard deviation of the difference, over that of the narrower side."""
+        slack = self.differences(values)
+        kept = ~np.isnan(slack)
+        if kept.sum() < FEWEST_ROWS or not (self.greater.variables and self.lesser.variables):
+            return np.inf
+        sides = [side.of(values)[kept].std() for side in (self.greater, self.lesser)]
+        return float(np.nan_to_num(slack[kept].std() / min(sides), nan=np.inf))
+
+    def fitted(self, sheet: Sheet) -> Order:
+        if self.looseness(sheet.values) > CLOSE:
+            return self
+        order = self.difference.by_spread(sheet.values)
+        whole = [s.variables[0].index for s in (self.greater, self.lesser) if len(s.variables) == 1]
+        if whole and whole[0] in order[:2]:  # an end follows from its start, unless it is round
+            distinct = [len(np.unique(sheet.values[j])) for j in (whole[0], order[0])]
+            if 2 * distinct[0] >= distinct[1]:
+                order = tuple(sorted(order, key=lambda j: j != whole[0]))
+        slack = Slack.of(self.differences(sheet.values), sheet, order[:1])
+        return replace(self, slack=slack, derivable=order)
+
+    @property
+    def learned(self) -> dict[str, Any]:
+        return {"slack": self.slack and tuple(self.slack), "derivable": self.derivable}
+
+    def with_learned(self, learned: dict[str, Any]) -> Rule:
+        return super().with_learned(learned | {"slack": (s := learned["slack"]) and Slack(*s)})
+
+    @property
+    def solvable(self) -> tuple[int, ...]:
+        return self.derivable
+
+    def solve(self, values: np.ndarray, j: int, rng: np.random.Generator | None) -> np.ndarray:
+        if self.slack:
+            return self.difference.solved(values, j, self.slack.given(values, rng))
+        step = next(variable.step for variable in self.variables if variable.index == j)
+        return self.difference.solved(values, j, step * self.is_strict)

@@ -1,0 +1,59 @@
+"""The search for days and hours that dates avoid, or favour."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import chdtrc, rel_entr
+
+from ..calendar import DRAWS, Calendar, model_shares, tally
+from ..parts import DAY, PARTS, Part
+from ..rule import EXCEPTION_SHARE, FALSE_ALARMS, OF_CHANCE, beats_chance
+from ..variables import Sheet, Variable
+
+FEWEST_ROWS = 20
+MOST_DAYS = 4  # of the month, in a rule that names them
+
+
+def _allowed(part: Part, variable: Variable, seconds: np.ndarray, n_tried: int) -> np.ndarray:
+    """Whether each value of the part occurs. All do, unless the absences are beyond chance."""
+    anywhere = variable.rounded(np.random.default_rng(0).uniform(seconds.min(), seconds.max(), DRAWS))
+    counts, shares = tally(part, seconds), tally(part, anywhere) / DRAWS
+    rarest = np.argsort(counts / shares.clip(1e-12), kind="stable")
+    is_out = counts <= OF_CHANCE * shares * len(seconds)
+    is_out[rarest] &= np.cumsum(counts[rarest]) <= EXCEPTION_SHARE * len(seconds)
+    is_out &= (shares > 0) | np.roll(is_out, 1) | np.roll(is_out, -1)  # no half hours, say
+    # Many rows of one day are one piece of evidence about days.
+    periods = len(np.unique(part.moved(seconds, part.of(seconds)) // abs(part.length)))
+    ways = math.comb(int((shares > 0).sum()), int((is_out & (shares > 0)).sum()))
+    is_rule = beats_chance(periods, 0, shares[is_out].sum(), n_tried * ways)
+    return ~is_out | ~is_rule
+
+
+def _is_uneven(part: Part, variable: Variable, seconds: np.ndarray, n_tried: int) -> bool:
+    """Whether the part has other shares than the model would give it, by a G test."""
+    counts = tally(part, seconds)
+    expected = model_shares(part, variable, seconds).clip(1 / DRAWS) * len(seconds)
+    statistic = 2 * rel_entr(counts, expected).sum() / (1 + len(seconds) / DRAWS)
+    return bool(chdtrc(len(counts) - 1, max(statistic, 0)) * n_tried < FALSE_ALARMS)
+
+
+def calendars(sheet: Sheet) -> Iterator[Calendar]:
+    dates = [variable for variable in sheet.variables if variable.noun == "date"]
+    for variable in dates:
+        seconds = sheet.values[variable.index]
+        if len(seconds := seconds[~np.isnan(seconds)]) < FEWEST_ROWS:
+            continue
+        has_days, n_tried = False, len(dates) * len(PARTS)
+        for name in "month", "day", "days_left", "weekday", "time":
+            part, is_of_days = PARTS[name], abs(PARTS[name].length) == DAY
+            if (has_days and is_of_days) or (name == "time" and variable.step >= DAY):
+                continue
+            allowed = np.array(part.values)[_allowed(part, variable, seconds, n_tried)]
+            most = MOST_DAYS if name.startswith("day") else len(part.values) - 1
+            is_cycle = name in ("weekday", "time")
+            if len(allowed) <= most or (is_cycle and _is_uneven(part, variable, seconds, n_tried)):
+                has_days |= is_of_days
+                yield Calendar(variable, name, tuple(allowed.tolist()))

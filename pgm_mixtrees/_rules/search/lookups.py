@@ -1,0 +1,68 @@
+"""The search for lookups: with the rows sorted by a source, its targets seldom change."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..lookup import MOST_RANGES, Lookup
+from ..rule import EXCEPTION_SHARE, stands_out
+from ..variables import Sheet
+
+KEY_PARTS = "year", "month", "day", "weekday", "hour"
+LEAST_COVER = 0.8  # the share of the rows whose key must be in the table
+
+
+def _candidates(lookup: Lookup, sheet: Sheet, variety: np.ndarray) -> np.ndarray:
+    """Columns that may follow from the lookup's source. `variety` is how often two rows differ."""
+    keys = lookup.keys(sheet.values)
+    order = np.argsort(keys, kind="stable")[: np.count_nonzero(~np.isnan(keys))]
+    steps, is_same = np.diff(sheet.values[:, order], axis=1), np.diff(keys[order]) == 0
+    found = np.zeros(len(steps), bool)
+    tests = [(steps[:, is_same], 0), *[(steps, MOST_RANGES)] * lookup.may_have_ranges]
+    for some, allowed in tests:
+        pairs, changes = (~np.isnan(some)).sum(axis=1), (abs(some) > 0).sum(axis=1)
+        is_steady = changes <= allowed + 4 * EXCEPTION_SHARE * len(order)
+        found |= is_steady & (changes < 0.3 * variety * pairs) & (pairs > len(order) / 20)
+    found[lookup.source.index] = False
+    return np.flatnonzero(found)
+
+
+def _variety(cells: np.ndarray) -> float:
+    counts = np.unique(cells[~np.isnan(cells)], return_counts=True)[1]
+    return float(1 - ((counts / counts.sum()) ** 2).sum())
+
+
+def _found(sheet: Sheet) -> Iterator[Lookup]:
+    variety, n_tried = np.array(list(map(_variety, sheet.values))), len(sheet.variables) ** 2
+    for source in sheet.variables:
+        for part in (*KEY_PARTS, None) if source.noun == "date" else (None,):
+            for j in _candidates(Lookup(source, source, part), sheet, variety):
+                lookup = Lookup(source, sheet.variables[j], part).fitted(sheet)
+                lows, highs, _ = lookup.table
+                known = np.count_nonzero(~np.isnan(lookup.keys(sheet.values) + sheet.values[j]))
+                spent = len(lows) + 2 * np.count_nonzero(lows < highs)
+                if lookup.check(sheet.values).counts[0] >= LEAST_COVER * known:
+                    if stands_out(lookup, sheet, lookup.target, n_tried, spent):
+                        yield lookup
+
+
+def lookups(sheet: Sheet, equal: list[tuple[int, int]]) -> list[Lookup]:
+    """The smallest tables first, and none that follows from them or from `equal` columns."""
+    gives, kept = np.eye(len(sheet.variables), dtype=bool), []
+
+    def add(source: int, target: int) -> None:
+        gives[np.ix_(gives[:, source], gives[target])] = True
+
+    def size(lookup: Lookup) -> tuple[int, ...]:
+        return not lookup.part_name, lookup.table.shape[1], -len(set(lookup.table[2]))
+
+    for a, b in equal:
+        add(a, b)
+        add(b, a)
+    for lookup in sorted(_found(sheet), key=size):
+        if not gives[lookup.source.index, lookup.target.index]:
+            add(lookup.source.index, lookup.target.index)
+            kept.append(lookup)
+    return kept
