@@ -138,6 +138,18 @@ def _categorical(name: str, value: Any) -> Any:
     return value
 
 
+def _rules(name: str, value: Any) -> str | list[str]:
+    if isinstance(value, str) and value == "auto":
+        return value
+    if (
+        not _is_list(value)
+        or hasattr(value, "columns")
+        or not all(isinstance(x, str) for x in value)
+    ):
+        raise _refusal(name, "'auto', None or a list of texts such as 'end >= start'", value)
+    return sorted(value) if isinstance(value, set | frozenset) else list(value)
+
+
 def _init(name: str, value: Any) -> Any:
     if hasattr(value, "score_samples"):
         return value
@@ -200,6 +212,7 @@ CHECKS: dict[str, Check] = {
     "quantiles": _levels,
     "regularization": _number(),
     "required_edges": _edges,
+    "rules": _or_none(_rules),
     "sample_posterior": _switch,
     "shared_structure": _switch,
     "shrinkage": _number(),

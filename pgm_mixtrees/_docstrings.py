@@ -23,6 +23,11 @@ missing_as_state : bool or list of columns, default=False
     Columns in which a gap means "does not apply". It is then the state "(missing)", which is
     evidence, is sampled, and is never filled. True means all columns that have gaps in fitting."""
 
+_RULES = """\
+rules : "auto", list of str or None, default=None
+    Rules that `sample` and `impute` keep, such as ``"total = fare + tip"``. "auto" finds them in
+    the rows. They bind rows, and change no probability."""
+
 _TEXTS = {
     "parameters": "Parameters\n----------",
     "returns_self": "Returns\n-------\nself",
@@ -53,6 +58,8 @@ equivalent_sample_size : float, default=1.0
 handle_unknown : "warn", "ignore" or "error", default="warn"
     What to do about a label not seen in fitting. Unless it is an error, it counts as missing in
     predictions, and as rarer than any known label in scores.""",
+    "rules": _RULES,
+    "auto_rules": _RULES.replace("default=None", 'default="auto"'),
     "random_state": """\
 random_state : int, RandomState or Generator, optional
     Makes the result repeatable, whatever `n_jobs` is.""",

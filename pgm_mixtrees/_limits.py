@@ -17,6 +17,8 @@ MAX_WORKING_CELLS = 2**28  # in one model's tables, or one step of a query
 MAX_STAR_CELLS = MAX_WORKING_CELLS // 8  # in AODE, which holds several arrays of that size
 MAX_HIDDEN_CELLS = MAX_WORKING_CELLS // 8  # in hidden trees, whose fit holds several copies
 TRIAL_CELLS = 2**26  # in a mixture whose size is chosen, since several are held at once
+MAX_RULE_COLUMNS = 150  # among which rules are sought
+MAX_RULE_ROWS = 100_000  # that check the rules; of a longer table, so many are drawn
 MAX_WEIGHT = 1e100  # of a row, so that sums and products of counts stay finite
 MIN_WEIGHT = 1e-300  # of the heaviest row, so that its shares do not all round to zero
 

@@ -18,6 +18,7 @@ from .._docstrings import documented
 from .._fitted import unusual
 from .._fitted.profiles import profiles
 from .._io.networks.building import latent_network, networks
+from .._rules.rulebook import Rulebook
 from .._threads import threads
 from .base import rowwise
 from .queries import JointModel
@@ -41,6 +42,15 @@ class Density(DensityMixin, JointModel):
     def n_parameters_(self) -> int:
         """The number of free parameters. Of a smooth table, the effective ones count."""
         return self._fitted.mixture.n_parameters
+
+    @property
+    def rules_(self) -> pd.DataFrame:
+        """The rules that `sample` and `impute` keep, one in each row.
+
+        ``rule`` is the text, as the argument `rules` takes it. ``rows`` counts the fitted rows that
+        it applies to, and ``exceptions`` those that break it.
+        """
+        return (self._fitted.rules or Rulebook()).table()
 
     @property
     def component_node_(self) -> str:
@@ -213,13 +223,13 @@ class Density(DensityMixin, JointModel):
             With the index of `X`. ``score`` is the logarithm of how much likelier the row is if
             one of its cells is a slip than if none is: 0 is no evidence, and 4.6 is 100 to 1.
             ``column`` and ``value`` name the likeliest slip. ``expected`` is the likeliest label,
-            or the median number, given the rest of the row.
+            or the median number, given the rest of the row. A model with `rules` adds ``rule``: the
+            text of one that the row breaks, or None.
         """
         with threads(checked("n_jobs", getattr(self, "n_jobs", None))):
             found = unusual.outliers(self._fitted.joint, as_table(X), self._unknown)
         return found.sort_values("score", ascending=False, kind="stable")
 
-    @rowwise
     @documented
     def impute(self, X: Any, *, random_state: Any = None) -> Any:
         """Fill in the missing cells. All others, unseen labels included, stay as they are.
@@ -235,7 +245,12 @@ class Density(DensityMixin, JointModel):
         Returns
         -------
         table
-            A copy of `X`, of the same kind. A cell never gets the state "(other)".
+            A copy of `X`, of the same kind. A cell never gets the state "(other)". The cells keep
+            the rules in `rules_`, so one that does not apply stays missing.
         """
+        return self._filled(X, random_state=random_state)
+
+    @rowwise
+    def _filled(self, X: Any, *, random_state: Any, whole: bool = False) -> Any:
         rng = None if random_state is None else np.random.default_rng(seed_of(random_state))
-        return self._fitted.joint.impute(as_table(X), rng, self._unknown)
+        return self._fitted.joint.impute(as_table(X), rng, self._unknown, whole)

@@ -16,6 +16,7 @@ from .._docstrings import documented
 from .._fitted.census import Census
 from .._fitted.record import Fitted, Form
 from .._fitting.progress import progress_bar
+from .._fitting.rules import rules_of
 from .._fitting.training import edge_rule, read_rows, read_table_to_fit
 from .._learn.em.hidden_tree import HiddenPlan, check_size, fit_hidden_tree, states_for
 from .._learn.em.training_set import TrainingSet
@@ -52,6 +53,7 @@ class HiddenTree(Density):
         The most iterations of stepwise EM, over which its step shrinks. Each is about one pass
         over the rows. Held-out rows may end the fit sooner.
     {root_node constraints random_state n_jobs verbose smooth_columns handle_unknown}
+    {auto_rules}
 
     Attributes
     ----------
@@ -95,6 +97,7 @@ class HiddenTree(Density):
         categorical: Any = "auto",
         missing_as_state: Any = False,
         handle_unknown: str = "warn",
+        rules: Any = "auto",
     ) -> None:
         self._store(locals())
 
@@ -116,6 +119,7 @@ class HiddenTree(Density):
         settings, seed = self._settings(), seed_of(self.random_state)
         with threads(settings.n_jobs), progress_bar(settings.verbose, "EM") as progress:
             schema, rows, _ = read_table_to_fit(settings, X, None, sample_weight, dense=True)
+            rules = rules_of(settings.rules, schema, X, sample_weight)
             plan, rule = _plan(settings, rows, seed), edge_rule(settings, schema, rows.total)
             held = None if X_val is None else read_rows(schema, X_val, self._unknown, dense=True)
             model, scores = fit_hidden_tree(TrainingSet(rows), held, rule, plan, progress)
@@ -124,7 +128,14 @@ class HiddenTree(Density):
             "n_iter_": 1 + int(np.argmax(scores)),
             "validation_scores_": np.array(scores),
         }
-        self._keep(schema, model, form=Form.HIDDEN, attributes=attributes, census=Census.of(rows))
+        self._keep(
+            schema,
+            model,
+            form=Form.HIDDEN,
+            attributes=attributes,
+            census=Census.of(rows),
+            rules=rules,
+        )
         return self
 
     @property

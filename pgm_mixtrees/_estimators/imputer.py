@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import pandas as pd
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin, clone
 
 from .._arguments import seed_of
@@ -28,6 +29,9 @@ class TreeImputer(OneToOneFeatureMixin, TransformerMixin, DiscreteModel):
         Draw each row's missing cells jointly. Otherwise a number gets its mean given the rest of
         the row, and a label its mode.
     {random_state n_jobs}
+    rules : "auto", list of str or None, default="auto"
+        The rules that the filled cells keep. "auto" leaves them to the estimator, and the default
+        one finds them. A cell that does not apply gets 0 or "(missing)".
 
     Attributes
     ----------
@@ -49,6 +53,7 @@ class TreeImputer(OneToOneFeatureMixin, TransformerMixin, DiscreteModel):
         sample_posterior: bool = False,
         random_state: Any = None,
         n_jobs: int | None = None,
+        rules: Any = "auto",
     ) -> None:
         self._store(locals())
 
@@ -58,6 +63,12 @@ class TreeImputer(OneToOneFeatureMixin, TransformerMixin, DiscreteModel):
     def __mixtrees_record__(self) -> Fitted:
         self._check_fitted()
         return self.estimator_._fitted
+
+    @property
+    def rules_(self) -> pd.DataFrame:
+        """Those of `estimator_`."""
+        self._check_fitted()
+        return self.estimator_.rules_
 
     def _state(self) -> State:
         return {"estimator_": self.estimator_._saved()}
@@ -87,6 +98,8 @@ class TreeImputer(OneToOneFeatureMixin, TransformerMixin, DiscreteModel):
         for name in {"random_state", "n_jobs"} & model.get_params(deep=False).keys():
             if getattr(settings, name) is not None:
                 model.set_params(**{name: getattr(settings, name)})
+        if settings.rules != "auto":
+            model.set_params(rules=settings.rules)
         self.estimator_ = model.fit(X, sample_weight=sample_weight)
         schema = self._fitted.schema
         if empty := [name for name, c in zip(schema.names, schema.columns) if not c.labels]:
@@ -107,7 +120,7 @@ class TreeImputer(OneToOneFeatureMixin, TransformerMixin, DiscreteModel):
         """
         self._check_fitted()
         seed = seed_of(self.random_state) if self.sample_posterior else None
-        filled = self.estimator_.impute(X, random_state=seed)
+        filled = self.estimator_._filled(X, random_state=seed, whole=True)
         if not hasattr(filled, "columns"):
             return filled
         names = [name for name in self._fitted.schema.inputs if name in filled.columns]

@@ -21,6 +21,7 @@ from .._fitted.census import Census
 from .._fitted.record import Fitted, Form, RunReport
 from .._fitting.checkpoint import Checkpoint, runs_to_resume
 from .._fitting.progress import progress_bar, warn_unless_converged
+from .._fitting.rules import rules_of
 from .._fitting.training import edge_rule, names_of, read_rows, read_table_to_fit, settled
 from .._io.networks.importing import read_trees
 from .._learn.em.driver import Run, Stop, Stopping
@@ -96,6 +97,7 @@ class TreeMixture(ReportsRuns, Density):
         A model file that is rewritten after every iteration. If it exists, `fit` goes on from it,
         and refuses other data or settings. Delete it to start afresh.
     {random_state n_jobs verbose columns handle_unknown}
+    {rules}
 
     References
     ----------
@@ -129,6 +131,7 @@ class TreeMixture(ReportsRuns, Density):
         categorical: Any = "auto",
         missing_as_state: Any = False,
         handle_unknown: str = "warn",
+        rules: Any = None,
     ) -> None:
         self._store(locals())
 
@@ -274,6 +277,7 @@ class TreeMixture(ReportsRuns, Density):
             raise TypeError(f"callback must be a function of the model, got {callback!r}.")
         with threads(settings.n_jobs), progress_bar(settings.verbose, "EM") as progress:
             schema, rows = self._read(settings, X, sample_weight, start)
+            rules = rules_of(settings.rules, schema, X, sample_weight)
             check_sizes(rows, [plan.n_components], plan.n_ensemble)
             problem = _problem(settings, schema, rows, plan.n_components)
             validate = None if X_val is None else read_rows(schema, X_val, self._unknown).mean_score
@@ -287,7 +291,7 @@ class TreeMixture(ReportsRuns, Density):
                 checkpoint = Checkpoint(partial(self._save_checkpoint, schema), dict(resumed))
                 monitor = Monitor(progress, checkpoint.record, watcher)
                 runs = fit_mixture(problem, plan, stopping, monitor, resumed)
-        self._keep_runs(schema, runs, census=census)
+        self._keep_runs(schema, runs, census=census, rules=rules)
         way_out = Advice("Raise max_iter or tol, or pass X_val to stop early.", "Raise --max-iter.")
         warn_unless_converged(runs, way_out)
         return self

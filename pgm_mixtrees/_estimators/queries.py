@@ -204,7 +204,7 @@ class JointModel(DiscreteModel):
 
     @documented
     def sample(self, n_samples: int = 1, evidence: Given = None, random_state: Any = None) -> Any:
-        """Draw rows from the exact distribution given the evidence, with no rejection.
+        """Draw rows from the exact distribution given the evidence. They keep the model's rules.
 
         Parameters
         ----------

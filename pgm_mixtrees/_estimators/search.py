@@ -13,6 +13,7 @@ from .._docstrings import documented
 from .._fitted.census import Census
 from .._fitted.record import Fitted, RunReport
 from .._fitting.progress import progress_bar
+from .._fitting.rules import rules_of
 from .._fitting.training import edge_rule, read_rows, read_table_to_fit
 from .._learn.em.runs import Monitor, check_sizes
 from .._learn.select.ensemble import Goal, fit_ensemble
@@ -43,6 +44,7 @@ class TreeMixtureCV(ReportsRuns, Density):
     effort : float, default=1.0
         Scales the number of trees, and with it the time and the size of the model.
     {root_node edge_penalty random_state n_jobs verbose smooth_columns handle_unknown}
+    {auto_rules}
 
     Attributes
     ----------
@@ -77,6 +79,7 @@ class TreeMixtureCV(ReportsRuns, Density):
         categorical: Any = "auto",
         missing_as_state: Any = False,
         handle_unknown: str = "warn",
+        rules: Any = "auto",
     ) -> None:
         self._store(locals())
 
@@ -100,6 +103,7 @@ class TreeMixtureCV(ReportsRuns, Density):
         goal = Goal(settings.n_components, None if ensemble else 1, settings.effort)
         with threads(settings.n_jobs), progress_bar(settings.verbose, "EM") as progress:
             schema, rows, _ = read_table_to_fit(settings, X, None, sample_weight)
+            rules = rules_of(settings.rules, schema, X, sample_weight)
             check_sizes(rows, goal.sizes or [1])
             rule = edge_rule(settings, schema, rows.total)
             held = None if X_val is None else read_rows(schema, X_val, self._unknown)
@@ -111,7 +115,14 @@ class TreeMixtureCV(ReportsRuns, Density):
             "best_params_": {name: getattr(best, name) for name in _MIXTURE_ARGUMENTS},
         }
         runs = RunReport.of(choice.runs)
-        self._keep(schema, choice.model, runs=runs, attributes=attributes, census=Census.of(rows))
+        self._keep(
+            schema,
+            choice.model,
+            runs=runs,
+            attributes=attributes,
+            census=Census.of(rows),
+            rules=rules,
+        )
         return self
 
     def _refit(self, settings: SimpleNamespace, data: Training) -> Fitted:

@@ -12,6 +12,7 @@ from .._docstrings import documented
 from .._fitted.census import Census
 from .._fitted.record import Fitted
 from .._fitting.progress import drop_empty_columns_or_raise, warn_unless_converged
+from .._fitting.rules import rules_of
 from .._fitting.training import edge_rule, read_table_to_fit
 from .._learn.em.single_tree import fit_tree
 from .._learn.em.training_set import ROUGH_STOPPING, TrainingSet
@@ -30,6 +31,7 @@ class ChowLiuTree(OneGraph, Density):
     {root_node edge_penalty equivalent_sample_size}
         0 gives maximum likelihood.
     {constraints columns handle_unknown n_jobs}
+    {rules}
 
     Examples
     --------
@@ -54,6 +56,7 @@ class ChowLiuTree(OneGraph, Density):
         missing_as_state: Any = False,
         handle_unknown: str = "warn",
         n_jobs: int | None = None,
+        rules: Any = None,
     ) -> None:
         self._store(locals())
 
@@ -68,10 +71,13 @@ class ChowLiuTree(OneGraph, Density):
         settings = self._settings()
         with threads(settings.n_jobs):
             schema, rows, _ = read_table_to_fit(settings, X, None, sample_weight)
+            rules = rules_of(settings.rules, schema, X, sample_weight)
             rule, data = edge_rule(settings, schema, rows.total), TrainingSet(rows)
             run, information = tree_and_information(data, settings.equivalent_sample_size, rule)
         warn_unless_converged([run], drop_empty_columns_or_raise("equivalent_sample_size"))
-        self._keep(schema, run.model, census=Census.of(rows), pair_information=information)
+        self._keep(
+            schema, run.model, census=Census.of(rows), pair_information=information, rules=rules
+        )
         return self
 
     def _refit(self, settings: SimpleNamespace, data: Training) -> Fitted:

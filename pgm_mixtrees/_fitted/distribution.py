@@ -23,10 +23,12 @@ from .._model.classes import with_class
 from .._model.forests import starts_of
 from .._model.inference import MISSING, UNSEEN, WORKING_CELLS, Evidence, ImpossibleError
 from .._model.mixture import Mixture, posterior
+from .._rules.rulebook import Rulebook
 from .._threads import spans, thread_map
 from .._wording import InputError, Option, listed, warn
 from . import imputing
 from .classes import warn_of_impossible_rows
+from .keeping import Keeper
 from .summaries import is_ordered, summary
 
 Given = Mapping[Any, Any] | None  # evidence, as the user states it
@@ -109,6 +111,7 @@ class Distribution:
     mixture: Mixture
     kind: str  # of the estimator, for messages
     conditional: bool = False  # whether it was fitted only for its last variable, given the others
+    rules: Rulebook | None = None
 
     @cached_property
     def nodes(self) -> Schema:
@@ -155,10 +158,14 @@ class Distribution:
         return np.ascontiguousarray(found[:, 1:])
 
     def impute(
-        self, table: Table, rng: np.random.Generator | None, handle_unknown: str = "warn"
+        self,
+        table: Table,
+        rng: np.random.Generator | None,
+        handle_unknown: str = "warn",
+        whole: bool = False,
     ) -> Any:
         blocks = blocks_of(self.schema, table, self.kind, handle_unknown, dense=True)
-        return imputing.filled(self.schema, self.mixture, table, blocks, rng)
+        return imputing.filled(self.schema, self.mixture, table, blocks, rng, self.rules, whole)
 
     @cached_property
     def component_node(self) -> str:
@@ -266,7 +273,16 @@ class Distribution:
         schema, mixture, _, coded = self.question(None, evidence)
         if coded.soft is not None or (coded.row >= 0).any():
             mixture = inference.condition(mixture, coded)
-        frame = self._narrowed(evidence).decode(inference.sample(mixture, n_samples, rng), rng)
+        narrow = self._narrowed(evidence)
+        if self.rules:
+            keeper = Keeper(narrow, mixture, self.rules)
+            codes, values = keeper.sample(n_samples, {} if evidence is None else evidence, rng)
+            frame = narrow.decode(codes, rng)
+            for variable in keeper.variables:
+                cells = variable.written(values[variable.index])
+                frame.isetitem(variable.index, pd.Series(cells, dtype=cells.dtype))
+        else:
+            frame = narrow.decode(inference.sample(mixture, n_samples, rng), rng)
         for name, value in () if evidence is None else evidence.items():
             j = schema.positions.get(name)
             scale = None if j is None else schema.columns[j].scale

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from .._data.blocks import Block
-from .._data.columns import Column, Kind
+from .._data.columns import NO_VALUE, Column, Kind
 from .._data.inputs import Table
 from .._data.schema import Schema
 from .._data.units import Unit, unit_of
@@ -15,6 +16,10 @@ from .._model.cell_given_rest import given_rest
 from .._model.forests import starts_of
 from .._model.inference import MISSING, ImpossibleError, WeightedRows
 from .._model.mixture import Mixture, log
+from .._rules.rulebook import Rulebook
+from .._rules.variables import Variable, read_values
+from .._threads import spans
+from .keeping import BATCH_CELLS, Draft, Keeper
 
 # A few whole numbers may be codes, and the one between two likely codes need not be likely itself.
 # So a state is filled in only if it has this share of the mode's probability: less in a count,
@@ -125,21 +130,94 @@ def _values(
     return _unit(column.scale.unit, table, position).values(positions)
 
 
+def _draft(keeper: Keeper, table: Table, codes: np.ndarray, found: np.ndarray, rng: Any) -> Draft:
+    """Of a table's rows, with their `codes` and what was `found` for the missing ones."""
+    free, values = codes == MISSING, read_values(keeper.schema, table, keeper.variables)
+    for variable in keeper.variables:
+        own = found[j := variable.index, free[j]]
+        if rng is None and _is_spread(variable.column):
+            values[j, free[j]] = own / variable.size
+        else:
+            values[j, free[j]] = variable.drawn(
+                own.astype(np.int64), rng or np.random.default_rng(0)
+            )
+    return Draft(np.where(free, found, codes).astype(np.int16) if rng else codes, values, free)
+
+
+def _ruled(
+    keeper: Keeper,
+    table: Table,
+    blocks: list[Block],
+    cells: _Cells,
+    rng: np.random.Generator | None,
+) -> np.ndarray:
+    """The value of each missing cell in a column that rules read. NaN if it does not apply."""
+    codes = np.concatenate([block.codes for block in blocks], axis=1)
+    rows, places = np.unique(cells.rows, return_inverse=True)
+    values = np.empty(len(places))
+    for some in spans(len(rows), max(BATCH_CELLS // len(codes), 1)):
+        own = np.flatnonzero((places >= some.start) & (places < some.stop))
+        at, found = (cells.columns[own], places[own] - some.start), codes[:, rows[some]] * 1.0
+        found[at] = cells.found[own]
+        draft = _draft(keeper, table.take(rows[some]), codes[:, rows[some]], found, rng)
+        values[own] = keeper.filled(draft, rng)[at]
+    return values
+
+
+def _stand_in(variable: Variable) -> Any:
+    """What a whole table holds in a cell that does not apply."""
+    if variable.unit:
+        return variable.written(np.zeros(1) if variable.noun != "date" else variable.points[:1])[0]
+    labels = variable.column.labels[: variable.column.n_values]
+    return type(labels[0])(0) if all(isinstance(x, int | float) for x in labels) else NO_VALUE
+
+
+def _ruled_fill(
+    variable: Variable,
+    rows: np.ndarray,
+    values: np.ndarray,
+    table: Table,
+    position: int,
+    whole: bool,
+) -> tuple[np.ndarray, Any]:
+    applies, unit = ~np.isnan(values), variable.unit and _unit(variable.unit, table, position)
+    cells = variable.written(values[applies], unit)
+    if applies.all() or not whole:
+        return rows[applies], cells
+    both = [
+        *pd.Series(cells, dtype=cells.dtype).tolist(),
+        *[_stand_in(variable)] * (~applies).sum(),
+    ]
+    return np.r_[rows[applies], rows[~applies]], pd.Series(both).to_numpy()
+
+
 def filled(
     schema: Schema,
     mixture: Mixture,
     table: Table,
     blocks: list[Block],
     rng: np.random.Generator | None,
+    rules: Rulebook | None = None,
+    whole: bool = False,
 ) -> Any:
-    """A copy of the table, whose codes are `blocks`. A column that never had a value gets none."""
-    columns, rows, found = map(np.concatenate, zip(*_cells(schema, mixture, blocks, rng)))
-    order, where = np.argsort(columns, kind="stable"), schema.locate(table)
-    by_column = np.split(order, np.searchsorted(columns[order], np.arange(1, len(where))))
-    return table.filled(
-        {
-            position: (rows[cells], _values(column, found[cells], rng, table, position))
-            for position, column, cells in zip(where, schema.columns, by_column)
-            if column.labels and len(cells)
-        }
-    )
+    """A copy of the table, whose codes are `blocks`. A column that never had a value gets none.
+
+    A cell that does not apply stays missing, unless the table must be `whole`.
+    """
+    cells = _Cells(*map(np.concatenate, zip(*_cells(schema, mixture, blocks, rng))))
+    order, where = np.argsort(cells.columns, kind="stable"), schema.locate(table)
+    by_column = np.split(order, np.searchsorted(cells.columns[order], np.arange(1, len(where))))
+    ruled: dict[int, Variable] = {}
+    if rules and len(order):
+        keeper = Keeper(schema, mixture, rules)
+        values = _ruled(keeper, table, blocks, cells, rng)
+        ruled = {variable.index: variable for variable in keeper.variables}
+    fills = {}
+    for j, (position, column, own) in enumerate(zip(where, schema.columns, by_column)):
+        if not column.labels or not len(rows := cells.rows[own]):
+            continue
+        if j in ruled:
+            fills[position] = _ruled_fill(ruled[j], rows, values[own], table, position, whole)
+        else:
+            fills[position] = rows, _values(column, cells.found[own], rng, table, position)
+    return table.filled({position: fill for position, fill in fills.items() if len(fill[0])})

@@ -20,6 +20,7 @@ from .._model.hidden import outline
 from .._model.mixture import Mixture
 from .._model.structure import PairInformation, Structure
 from .._model.summary import can_summarise, summary_tree
+from .._rules.rulebook import Rulebook
 from .census import Census
 from .classes import Classes
 from .distribution import Distribution
@@ -70,6 +71,7 @@ class Fitted:
     unfinished: Mapping[int, Run] | None = None  # in a checkpoint, the runs by number
     census: Census | None = None  # of the rows fitted on; files of format 1 have none
     pair_information: PairInformation | None = None  # in the rows of a single tree
+    rules: Rulebook | None = None  # None if the fit neither sought any nor was given any
     outline_of: Fitted | None = None  # see `shown`
 
     def __getstate__(self) -> dict[str, Any]:
@@ -228,7 +230,9 @@ class Fitted:
         """The distribution of all variables, a classifier's class among them."""
         if self.classes is not None:
             self.schema.check_free(self.class_name, "class_node")
-        return Distribution(self.variables, self.mixture, self.kind, self.is_conditional)
+        return Distribution(
+            self.variables, self.mixture, self.kind, self.is_conditional, self.rules
+        )
 
     @cached_property
     def given_classes(self) -> dict[int, Mixture]:

@@ -11,10 +11,13 @@ from .._data.blocks import Block, row_scores
 from .._data.columns import Column, objects, plain
 from .._data.inputs import Table
 from .._data.scales import Scale
+from .._data.schema import Schema
 from .._model.cell_given_rest import GivenRest, given_rest
 from .._model.forests import starts_of
 from .._model.inference import MISSING, UNSEEN, WORKING_CELLS
 from .._model.marginals import state_marginals
+from .._rules.rulebook import Rulebook
+from .._rules.variables import read_values
 from .._threads import spans, thread_map
 from .distribution import Distribution, blocks_of, least_likely
 from .summaries import states_at
@@ -167,6 +170,21 @@ def _reasons(
     return {"column": names, "value": values, "expected": expected}
 
 
+def _broken_rules(
+    schema: Schema, book: Rulebook, table: Table
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each row: the surest rule that it breaks, the log-odds of a slip, and the rule's cells."""
+    texts, odds = np.full(table.n_rows, None, object), np.full(table.n_rows, -np.inf)
+    suspects = np.zeros((table.n_rows, len(schema.names)), bool)
+    values = read_values(schema, table, book.variables(schema)) if book else np.zeros(0)
+    for rule, rows, exceptions in book.entries:
+        own = np.log(len(rule.indices) * (rows + 1) / (exceptions + 1))
+        broken = np.flatnonzero(rule.check(values).broken & (odds < own))
+        texts[broken], odds[broken] = rule.text, own
+        suspects[broken] = np.isin(np.arange(len(schema.names)), rule.indices)
+    return texts, odds, suspects
+
+
 def outliers(joint: Distribution, table: Table, handle_unknown: str) -> pd.DataFrame:
     """In the order of the table."""
     blocks = _blocks(joint, table, handle_unknown)
@@ -176,6 +194,11 @@ def outliers(joint: Distribution, table: Table, handle_unknown: str) -> pd.DataF
     scores = np.where(n_cells, np.logaddexp.reduce(nats, axis=1) - np.log(n_cells.clip(1)), 0.0)
     impossible = np.concatenate([np.isneginf(row_scores(joint.mixture, b)) for b in blocks])
     scores[impossible] = np.inf
-    reasons = _reasons(joint, table, blocks, np.where(n_cells, nats.argmax(axis=1), -1))
+    named = {}
+    if joint.rules is not None:
+        named["rule"], odds, suspects = _broken_rules(joint.schema, joint.rules, table)
+        scores = np.logaddexp(scores, odds - np.log(n_cells.clip(1)))
+        nats = np.where(suspects | ~suspects.any(axis=1, keepdims=True), nats, -np.inf)
+    reasons = _reasons(joint, table, blocks, np.where(n_cells, nats.argmax(axis=1), -1)) | named
     columns = {name: pd.Series(cells, table.index, object) for name, cells in reasons.items()}
     return pd.DataFrame({"score": pd.Series(scores, table.index), **columns})

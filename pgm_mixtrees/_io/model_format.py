@@ -18,6 +18,7 @@ from .._learn.em.driver import Run, Stop
 from .._learn.em.steps import Pause
 from .._model.mixture import Mixture
 from .._model.structure import Structure
+from .._rules.rulebook import Rulebook
 from .._wording import listed
 from .archive import checked_forests
 
@@ -70,6 +71,8 @@ def state_of(fitted: Fitted) -> State:
         state["_pairs"] = fitted.pair_information()
     if fitted.census is not None:
         state["_census"] = tuple(fitted.census)
+    if fitted.rules is not None:
+        state["_rules"] = fitted.rules.saved()
     optional = {"_inputs": fitted.inputs, "_reading": fitted.reading}
     return {**state, **fitted.attributes, **{k: v for k, v in optional.items() if v is not None}}
 
@@ -97,6 +100,7 @@ def record_from(kind: str, state: State) -> Fitted:
         inputs=state.pop("_inputs", None),
         reading=state.pop("_reading", None),
         unfinished=progress and {number: _run(run) for number, run in progress.items()},
+        rules=Rulebook.of_saved(state.pop("_rules"), schema) if "_rules" in state else None,
         census=Census(*state.pop("_census")) if "_census" in state else None,
         pair_information=partial(np.asarray, state.pop("_pairs")) if "_pairs" in state else None,
     )

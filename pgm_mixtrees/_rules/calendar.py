@@ -41,6 +41,10 @@ class Calendar(Rule):
     def part(self) -> Part:
         return PARTS[self.part_name]
 
+    @property
+    def allows_all(self) -> bool:
+        return len(self.allowed) == len(self.part.values)
+
     def _range_text(self, first: int, last: int) -> str:
         if self.part_name == "time":
             return "..".join(f"{slot // 2:02}:{slot % 2 * 30:02}" for slot in (first, last + 1))
@@ -50,7 +54,7 @@ class Calendar(Rule):
     @property
     def text(self) -> str:
         subject, allowed = f"{self.part_name}({self.variable.text})", self.allowed
-        if len(allowed) == len(self.part.values):
+        if self.allows_all:
             return f"{subject} keeps its shares"
         firsts = [value for value in allowed if value - 1 not in allowed]
         lasts = [value for value in allowed if value + 1 not in allowed]
@@ -88,5 +92,7 @@ class Calendar(Rule):
         rows = np.flatnonzero(~np.isnan(seconds))
         places = (part.of(seconds[rows]) - part.values.start).astype(np.int64)
         rows = rows[rng.random(len(rows)) >= self.stays[places]]
-        seconds[rows] = part.nearest(seconds[rows], rng.choice(part.values, len(rows), p=self.arrivals))
+        seconds[rows] = part.nearest(
+            seconds[rows], rng.choice(part.values, len(rows), p=self.arrivals)
+        )
         return seconds

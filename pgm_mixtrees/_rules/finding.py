@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._wording import InputError, listed
+from .calendar import Calendar
 from .formula import Formula
 from .implication import DoesNotApply
 from .order import Order
@@ -58,12 +59,17 @@ def _search(sheet: Sheet) -> list[Rule]:
     tables = lookups(sheet, pairs)
     empty = {variable.index for variable in sheet.variables if variable.column.gap_state}
     ordered = orders(sheet, _as_orders(exact), empty)
-    tied = [rule.indices for rule in (*exact, *tables, *ordered)]
-    conditions = implications(sheet, tables, tied)
+    by_key = [lookup for lookup in tables if not lookup.has_ranges and not lookup.part_name]
+    conditions = implications(sheet, by_key, [rule.indices for rule in (*exact, *by_key, *ordered)])
     alike = [set(rule.indices) for rule in (*exact, *tables)]
     ordered = [order for order in ordered if set(order.indices) not in alike]
     conditions.sort(key=lambda rule: isinstance(rule, DoesNotApply))
     return [*exact, *tables, *ordered, *conditions, *calendars(sheet)]
+
+
+def _is_idle(rule: Rule, derived: Collection[int]) -> bool:
+    """A derived date is never moved, so it has no use for a calendar that forbids nothing."""
+    return isinstance(rule, Calendar) and rule.allows_all and rule.variable.index in derived
 
 
 def found_rules(sheet: Sheet) -> Rulebook:
@@ -72,7 +78,8 @@ def found_rules(sheet: Sheet) -> Rulebook:
         verdict = (rule := rule.fitted(sheet)).check(sheet.values)
         if verdict.holds(sheet.weights):
             entries.append(Entry(rule, *verdict.counts))
-    return Rulebook(tuple(entries))
+    derived = Rulebook(tuple(entries)).derivations.by_column
+    return Rulebook(tuple(entry for entry in entries if not _is_idle(entry.rule, derived)))
 
 
 def given_rules(texts: Sequence[str], sheet: Sheet, row_names: Any) -> Rulebook:

@@ -58,7 +58,9 @@ class Formula(Rule):
         if not verdict.broken.any():
             return self
         loose, values = replace(self, has_rounded_parts=True), sheet.values[:, verdict.applies]
-        is_fine = self.left.of(values).std() > SPREAD_OVER_ROUNDING * loose._tolerance(values).mean()
+        is_fine = (
+            self.left.of(values).std() > SPREAD_OVER_ROUNDING * loose._tolerance(values).mean()
+        )
         return loose if is_fine and 2 * loose.check(values).counts[1] < verdict.counts[1] else self
 
     def fitted(self, sheet: Sheet) -> Formula:

@@ -60,7 +60,13 @@ class Lookup(Rule):
 
     @property
     def may_have_ranges(self) -> bool:
-        return self.source.is_cut and not self.part_name and self.source.column.kind is not Kind.CODES
+        return (
+            self.source.is_cut and not self.part_name and self.source.column.kind is not Kind.CODES
+        )
+
+    @property
+    def has_ranges(self) -> bool:
+        return bool((self.table[0] < self.table[1]).any())
 
     def keys(self, values: np.ndarray) -> np.ndarray:
         cells = values[self.source.index]
@@ -73,7 +79,7 @@ class Lookup(Rule):
         keys, (lows, highs, results) = self.keys(values), self.table
         places = np.searchsorted(highs, keys)
         is_known = np.append(lows, np.nan)[places] <= keys
-        is_known &= ~np.isin(values[self.target.index], self.exempt)
+        is_known &= ~np.isin(values[self.target.index], [*self.exempt, self.target.other])
         return np.where(is_known, np.append(results, np.nan)[places], np.nan)
 
     def check(self, values: np.ndarray) -> Verdict:
@@ -93,7 +99,7 @@ class Lookup(Rule):
 
     def fitted(self, sheet: Sheet) -> Lookup:
         keys, cells = self.keys(sheet.values), sheet.values[self.target.index]
-        known = ~np.isnan(keys + cells)
+        known = ~np.isnan(keys + cells) & (cells != self.target.other)
         entries = _Entries.of(keys[known], cells[known])
         table = self._ranges(entries) if self.may_have_ranges else None
         if table is None:

@@ -16,6 +16,7 @@ from .variables import Sheet, Variable
 # Two sides are close if their difference has this share of their standard deviation, or less.
 # The states of the columns are then too wide to hold it.
 CLOSE = 0.15
+OVER_SLACK = 3.0  # times as much as the difference must a column vary, to be derived from it
 FEWEST_ROWS = 30  # from which a difference is modelled
 
 
@@ -71,8 +72,10 @@ class Order(Rule):
             distinct = [len(np.unique(sheet.values[j])) for j in (whole[0], order[0])]
             if 2 * distinct[0] >= distinct[1]:
                 order = tuple(sorted(order, key=lambda j: j != whole[0]))
-        slack = Slack.of(self.differences(sheet.values), sheet, order[:1])
-        return replace(self, slack=slack, derivable=order)
+        differences = self.differences(sheet.values)
+        least = OVER_SLACK * np.nanstd(differences)
+        order = (*order[:1], *(j for j in order[1:] if np.nanstd(sheet.values[j]) > least))
+        return replace(self, slack=Slack.of(differences, sheet, order[:1]), derivable=order)
 
     @property
     def learned(self) -> dict[str, Any]:
@@ -86,7 +89,7 @@ class Order(Rule):
         return self.derivable
 
     def solve(self, values: np.ndarray, j: int, rng: np.random.Generator | None) -> np.ndarray:
-        if self.slack:
+        if self.slack and j in self.derivable:
             return self.difference.solved(values, j, self.slack.given(values, rng))
         step = next(variable.step for variable in self.variables if variable.index == j)
         return self.difference.solved(values, j, step * self.is_strict)

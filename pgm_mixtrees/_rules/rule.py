@@ -39,7 +39,9 @@ def beats_chance(rows: Any, exceptions: Any, chance: Any, n_tried: float) -> Any
     return (luck * n_tried < FALSE_ALARMS) & (exceptions <= OF_CHANCE * rows * chance)
 
 
-def stands_out(rule: Rule, sheet: Sheet, variable: Variable, n_tried: float, spent: int = 0) -> bool:
+def stands_out(
+    rule: Rule, sheet: Sheet, variable: Variable, n_tried: float, spent: int = 0
+) -> bool:
     """Whether the rows keep a rule that they would break with one column shuffled.
 
     `spent` rows went into the rule's own numbers, and so are no evidence for it.

@@ -76,7 +76,9 @@ class Term(NamedTuple):
             if self.is_linear:
                 found += abs(self.coefficient) * step / 2
             elif step != 1:
-                found += np.nan_to_num(size * abs(factor.of(cells + step / 2) / factor.of(cells) - 1))
+                found += np.nan_to_num(
+                    size * abs(factor.of(cells + step / 2) / factor.of(cells) - 1)
+                )
         return found
 
 

@@ -19,7 +19,9 @@ MOST_DAYS = 4  # of the month, in a rule that names them
 
 def _allowed(part: Part, variable: Variable, seconds: np.ndarray, n_tried: int) -> np.ndarray:
     """Whether each value of the part occurs. All do, unless the absences are beyond chance."""
-    anywhere = variable.rounded(np.random.default_rng(0).uniform(seconds.min(), seconds.max(), DRAWS))
+    anywhere = variable.rounded(
+        np.random.default_rng(0).uniform(seconds.min(), seconds.max(), DRAWS)
+    )
     counts, shares = tally(part, seconds), tally(part, anywhere) / DRAWS
     rarest = np.argsort(counts / shares.clip(1e-12), kind="stable")
     is_out = counts <= OF_CHANCE * shares * len(seconds)

@@ -138,7 +138,9 @@ def _polished(target: Variable, terms: list[Term], sheet: Sheet) -> Formula | No
         constants = dict.fromkeys([0.0, _shortest(rest, width * noise / math.sqrt(len(y)))])
         for constant in constants if parts else ():
             right = Sum((*parts, Term(constant)) if constant else tuple(parts))
-            formula = _with_rare_terms(Formula(Sum.plain(target), right).with_tolerance(sheet), sheet)
+            formula = _with_rare_terms(
+                Formula(Sum.plain(target), right).with_tolerance(sheet), sheet
+            )
             if formula.check(sheet.values).holds(sheet.weights):
                 return formula
     return None
@@ -192,6 +194,20 @@ def _one_hot_groups(sheet: Sheet) -> Iterator[Formula]:
             yield best[0]
 
 
+def _as_total(formula: Formula) -> Formula:
+    """A difference, such as a = b - c, as the sum b = a + c."""
+    terms = formula.right.terms
+    added = [term for term in terms if term.coefficient > 0]
+    if (
+        len(added) != 1
+        or len(terms) < 2
+        or any(not t.is_linear or abs(t.coefficient) != 1 for t in terms)
+    ):
+        return formula
+    parts = sorted(set(formula.variables) - {added[0].factors[0].variable}, key=lambda v: v.index)
+    return Formula(Sum((added[0],)), Sum.plain(*parts), formula.has_rounded_parts)
+
+
 def _clumsiness(formula: Formula) -> tuple[int, ...]:
     terms = formula.right.terms
     digits = sum(len(Term(t.coefficient).text) for t in terms)
@@ -207,9 +223,12 @@ def formulas(sheet: Sheet) -> list[Formula]:
     for target, terms in _guesses(amounts, sheet) if len(amounts) > 1 else ():
         if not terms or not (formula := _polished(target, terms, sheet)):
             continue
-        is_exact = np.nanquantile(abs(formula.difference.of(sheet.values)), 0.9) <= 1e-6 * target.step
+        is_exact = (
+            np.nanquantile(abs(formula.difference.of(sheet.values)), 0.9) <= 1e-6 * target.step
+        )
         is_fine = np.nanstd(sheet.values[target.index]) >= FEWEST_STEPS * target.step
+        is_fine &= target.noun != "date"  # a date is the source of its year with decimals
         size = len(formula.variables)
         if (is_exact or is_fine) and stands_out(formula, sheet, target, len(amounts) ** size, size):
-            found.append(formula)
+            found.append(_as_total(formula) if is_exact else formula)
     return [*_one_hot_groups(sheet), *sorted(found, key=_clumsiness)]

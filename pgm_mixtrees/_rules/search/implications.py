@@ -48,7 +48,9 @@ class _Consequences:
         rivals = (columns[:, None] == columns) & (pairs[:, None] != pairs)
         rivals &= np.outer(has_values, has_values)
         # One value rules out the column's others, and of two values one is the other's opposite.
-        self.within = rivals & (np.outer(is_plain, ~is_plain) | np.outer(~is_plain & is_pair, is_plain))
+        self.within = rivals & (
+            np.outer(is_plain, ~is_plain) | np.outer(~is_plain & is_pair, is_plain)
+        )
         self.within |= np.eye(len(conditions), dtype=bool)
         self.follows = self.within.copy()
         self.passes_on = ~has_values | ~np.isin(columns, list(may_be_empty))
@@ -89,9 +91,7 @@ def _merged(rules: list[NeverTogether], sheet: Sheet) -> list[NeverTogether]:
     return rules
 
 
-def implications(
-    sheet: Sheet, lookups: list[Lookup], tied: list[list[int]]
-) -> list[NeverTogether]:
+def implications(sheet: Sheet, lookups: list[Lookup], tied: list[list[int]]) -> list[NeverTogether]:
     """The strongest first. None follows from the lookups, or is between columns that are `tied`."""
     plain = [c for v in sheet.variables for c in _conditions(v, sheet.values[v.index])]
     conditions = [one for condition in plain for one in (condition, condition.opposite)]
@@ -108,13 +108,17 @@ def implications(
     is_state = ~is_gap | [condition.variable.column.gap_state for condition in conditions]
     # Where gaps are to be filled, the one thing to say of them is that they do not apply.
     has_value = is_gap & (np.arange(len(met)) % 2 == 1)
-    is_tried = np.outer(is_state, is_state) | np.outer(~is_gap, has_value) | np.outer(has_value, ~is_gap)
+    is_tried = (
+        np.outer(is_state, is_state) | np.outer(~is_gap, has_value) | np.outer(has_value, ~is_gap)
+    )
     are_tied = np.eye(len(sheet.variables), dtype=bool)
     for some in tied:
         are_tied[np.ix_(some, some)] = True
     of_values = np.outer(~is_gap, ~is_gap)
     is_tried &= (columns[:, None] != columns) & ~(are_tied[np.ix_(columns, columns)] & of_values)
-    is_tried &= (both <= EXCEPTION_SHARE * more) & (~of_values | (expected >= LEAST_EXPECTED * total))
+    is_tried &= (both <= EXCEPTION_SHARE * more) & (
+        ~of_values | (expected >= LEAST_EXPECTED * total)
+    )
     first, second = np.nonzero(np.triu(is_tried))
     at = first, second
     is_found = beats_chance(fewer[at], both[at], more[at] / total[at], len(met) ** 2 / 2)
@@ -124,7 +128,9 @@ def implications(
     known, found = _Consequences(conditions, empty), list[NeverTogether]()
     for lookup in lookups:
         for a in np.flatnonzero(columns == lookup.source.index):
-            for b in np.flatnonzero((columns == lookup.target.index) & of_values[a] & (both[a] == 0)):
+            for b in np.flatnonzero(
+                (columns == lookup.target.index) & of_values[a] & (both[a] == 0)
+            ):
                 known.add(a, b ^ 1)
     for a, b in zip(first[is_found][order], second[is_found][order]):
         if known.follows[a, b ^ 1] or len(found) == MOST_RULES:
