@@ -24,6 +24,7 @@ __all__ = [
     "TreeMixtureCV",
     "TreeMixtureClassifier",
     "TreeMixtureRegressor",
+    "audit",
     "bootstrap",
     "draw",
     "edge_probabilities",
@@ -32,6 +33,7 @@ __all__ = [
     "read_table",
     "report",
     "survey_weights",
+    "synthesize",
 ]
 
 if _typing.TYPE_CHECKING:

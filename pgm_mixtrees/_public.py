@@ -19,7 +19,9 @@ from ._estimators.mixture import TreeMixture
 from ._estimators.regressor import TreeMixtureRegressor
 from ._estimators.search import TreeMixtureCV
 from ._estimators.structure import ChowLiuStructure, TANStructure
+from ._estimators.synthesis import synthesize
 from ._estimators.tree import ChowLiuTree
+from ._evaluate.auditing import audit
 from ._evaluate.bootstrap import bootstrap
 from ._evaluate.edge_probabilities import edge_probabilities
 from ._evaluate.report import report

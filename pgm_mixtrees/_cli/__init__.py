@@ -26,6 +26,7 @@ _COMMANDS = {
     "score": "Add each row's log-probability, to find unusual rows.",
     "impute": "Fill in a table's missing cells.",
     "sample": "Draw new rows from a model.",
+    "synthesize": "Write a synthetic copy of a table, and audit it.",
     "compare": "Cross-validate the classifiers on a table.",
     "export": "Write a network for other tools: BIF, XMLBIF or XDSL.",
 }

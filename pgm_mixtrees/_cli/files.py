@@ -15,13 +15,18 @@ import click
 import pandas as pd
 
 from .._io.archive import MAGIC
+from .._io.tables.amounts import Amounts
 from .._io.tables.cells import RawTable
+from .._io.tables.distinct import Distinct
+from .._io.tables.first_file import FirstFile
 from .._io.tables.reading import TABLES
 from .._io.tables.writing import TYPED_FORMATS, output_format, write_table
 from .._wording import counted
 from .terminal import note
 
 Command = Callable[..., None]
+
+MAX_SAMPLED_CELLS = 10**8
 
 
 class _Path(click.Path):
@@ -153,3 +158,16 @@ def write_rows(
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace", newline="")
     write(sys.stdout)
     sys.stdout.flush()
+
+
+def write_drawn(drawn: pd.DataFrame, first_file: FirstFile, output: Path | None, raw: bool) -> None:
+    """Write new rows, with amounts and dates spelled as in the file that was fitted on."""
+    notations = {name: n for name, n in first_file.notations.items() if name in drawn}
+    for name, notation in notations.items():
+        if isinstance(notation, Amounts) or not stores_dates(output):
+            drawn[name] = Distinct.of_series(drawn[name]).mapped(notation.write)
+    # One table has one decimal mark.
+    has_commas = any(isinstance(n, Amounts) and n.decimal == "," for n in notations.values())
+    if is_tabbed(output):  # where 1.234 would be read by the mark of the model's file
+        has_commas |= first_file.decimal == ","
+    write_rows(drawn, output, raw, "," if has_commas else ".")

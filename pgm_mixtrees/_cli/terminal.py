@@ -24,6 +24,7 @@ _FLAGS = {
     "component_names": "--component-name",
     "random_state": "--seed",
     "root_node": "--root",
+    "rules": "--rule",
     "sample_weight": "--weight",
 }
 
@@ -33,6 +34,8 @@ def flag_of(option: Option) -> str:
     flag = _FLAGS.get(option.keyword, "--" + option.keyword.replace("_", "-"))
     if option.value is ... or option.value is True:
         return flag
+    if option == ("rules", None):
+        return "--no-rules"
     if option.keyword == "kind":  # one of our words; the user's own text is quoted
         return f"{flag} {option.value}"
     values = option.value if isinstance(option.value, list) else [option.value]

@@ -83,7 +83,8 @@ def _column_distances(rows: _Rows, *tables: np.ndarray) -> tuple[np.ndarray, np.
     """Each column's total variation distance, and what chance would give."""
     groups = [rows.groups(table, COLUMN_GROUPS) for table in tables]
     first, second = (
-        np.array([np.bincount(g, minlength=COLUMN_GROUPS + 2) / len(g) for g in one]) for one in groups
+        np.array([np.bincount(g, minlength=COLUMN_GROUPS + 2) / len(g) for g in one])
+        for one in groups
     )
     noise = _noise((first + second) / 2, *(one.shape[1] for one in groups))
     return abs(first - second).sum(axis=1) / 2, noise.sum(axis=1) / 2 + noise.max(axis=1)
@@ -120,7 +121,9 @@ def _pairs(rows: _Rows) -> Check:
     finding, count = "Every pair of columns keeps its dependence.", int((excess > 0).sum())
     if count:
         a, b = (rows.variables[j].name for j in np.unravel_index(excess.argmax(), excess.shape))
-        finding = f"The dependence is not kept in {counted(count, 'pair')}, least of all {a!r} and {b!r}."
+        finding = (
+            f"The dependence is not kept in {counted(count, 'pair')}, least of all {a!r} and {b!r}."
+        )
     real = _pair_distances(rows, *rows.real_pair)[0].max()
     return Check("pair distance", distances.max(), real, not count, finding)
 
@@ -134,11 +137,15 @@ def _rules(rows: _Rows, book: Rulebook) -> Check:
         if broken and bdtrc(broken - 1, applies, tolerated) < 1e-3:
             lost.append((broken, rule.text))
     real = rows.real if rows.holdout is None else rows.holdout
-    valid, real_valid = (1 - book.broken(table).any(axis=0).mean() for table in (rows.synthetic, real))
+    valid, real_valid = (
+        1 - book.broken(table).any(axis=0).mean() for table in (rows.synthetic, real)
+    )
     finding = f"The rows keep the {counted(len(book), 'rule')} of the real table."
     if lost:
         worst = max(lost)[1]
-        finding = f"Of {counted(len(book), 'rule')}, the rows break {len(lost)}, most often: {worst}"
+        finding = (
+            f"Of {counted(len(book), 'rule')}, the rows break {len(lost)}, most often: {worst}"
+        )
     finding = finding if book else "The real table shows no rules."
     return Check("rows keeping all rules", valid, real_valid, not lost, finding)
 
@@ -177,7 +184,9 @@ def _copies(rows: _Rows) -> Check:
 
     real = keys(rows.real)
     copied = keys(rows.synthetic).isin(real)
-    by_chance = real.duplicated(keep=False) if rows.holdout is None else keys(rows.holdout).isin(real)
+    by_chance = (
+        real.duplicated(keep=False) if rows.holdout is None else keys(rows.holdout).isin(real)
+    )
     passed = not _is_more(copied.mean(), by_chance.mean(), len(copied), len(by_chance))
     finding = f"{copied.sum():,} of {counted(len(copied), 'row')} equal a real row"
     finding += ", no more than chance explains." if passed else ": they were copied."
@@ -246,7 +255,9 @@ def audit(X: Any, synthetic: Any, X_holdout: Any = None) -> pd.DataFrame:
     tables |= {} if X_holdout is None else {"X_holdout": as_table(X_holdout)}
     for name, table in tables.items():
         if table.n_rows < FEWEST_ROWS:
-            raise InputError(f"An audit needs {FEWEST_ROWS} rows or more, and {name} has {table.n_rows}.")
+            raise InputError(
+                f"An audit needs {FEWEST_ROWS} rows or more, and {name} has {table.n_rows}."
+            )
         if table.named and (absent := [x for x in schema.names if x not in table.names]):
             raise InputError(f"{name} lacks the column(s) {listed(absent)}. Drop them from X too.")
     real, drawn, *held = (read_values(schema, table, variables) for table in tables.values())

@@ -75,7 +75,7 @@ class Keeper:
         return found & free
 
     def redrawn(self, draft: Draft, rng: np.random.Generator) -> np.ndarray:
-        """The values, after offending cells were drawn again given the rest. `draft` changes too."""
+        """The values, with offending cells drawn again given the rest. `draft` changes too."""
         values = self.book.completed(draft.values, draft.free, rng)
         rows, d = np.arange(values.shape[1]), len(values)
         for _ in range(REDRAWS):

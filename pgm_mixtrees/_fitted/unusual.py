@@ -173,7 +173,7 @@ def _reasons(
 def _broken_rules(
     schema: Schema, book: Rulebook, table: Table
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each row: the surest rule that it breaks, the log-odds of a slip, and the rule's cells."""
+    """For each row: the surest rule that it breaks, the log-odds of a slip, and its cells."""
     texts, odds = np.full(table.n_rows, None, object), np.full(table.n_rows, -np.inf)
     suspects = np.zeros((table.n_rows, len(schema.names)), bool)
     values = read_values(schema, table, book.variables(schema)) if book else np.zeros(0)

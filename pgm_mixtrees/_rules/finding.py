@@ -85,16 +85,17 @@ def found_rules(sheet: Sheet) -> Rulebook:
 def given_rules(texts: Sequence[str], sheet: Sheet, row_names: Any) -> Rulebook:
     """`row_names` are those of the sheet's rows in the user's table."""
     entries = []
-    for text, rule in [(text, rule) for text in texts for rule in parse(text, sheet.variables)]:
+    parsed = [(text, rule) for text in texts for rule in parse(text, sheet.variables)]
+    for text, rule in parsed:
         verdict = (rule := rule.fitted(sheet)).check(sheet.values)
         rows, exceptions = verdict.counts
         if not rows:
             raise InputError(f"The rule {text!r} applies to no row. Correct it, or leave it out.")
         if not verdict.holds(sheet.weights):
             raise InputError(
-                f"The rule {text!r} is broken by {exceptions:,} of the {rows:,} rows that it applies "
-                f"to, and at most {EXCEPTION_SHARE:.1%} may break it. Correct the rule, or the rows "
-                f"with the index {listed(row_names[verdict.broken].tolist(), 5)}."
+                f"The rule {text!r} is broken by {exceptions:,} of the {rows:,} rows that it "
+                f"applies to, and at most {EXCEPTION_SHARE:.1%} may break it. Correct the rule, or "
+                f"the rows with the index {listed(row_names[verdict.broken].tolist(), 5)}."
             )
         entries.append(Entry(rule, rows, exceptions))
     return Rulebook(tuple(entries))

@@ -86,8 +86,8 @@ class _Parser:
             if variable.text in (token, _unquoted(token), quoted(token, "`")):
                 return self.passed(variable)
         self.refuse(
-            f"{_unquoted(token)!r} is no column of the model. A name that is not one plain word goes "
-            f"in `backticks`. The columns are {listed((v.name for v in self.variables), 30)}"
+            f"{_unquoted(token)!r} is no column of the model. A name that is not one plain word "
+            f"goes in `backticks`. The columns are {listed((v.name for v in self.variables), 30)}"
         )
 
     def variable_that(self, fits: Callable[[Variable], bool], wanted: str) -> Variable:

@@ -60,7 +60,7 @@ class Derivations:
 
 @dataclass(frozen=True, eq=False)
 class Rulebook:
-    """Values are (columns, rows), as `variables.py` describes. `free` marks cells that may change."""
+    """Values are (columns, rows), as in `variables.py`. `free` marks the cells that may change."""
 
     entries: tuple[Entry, ...] = ()
 

@@ -11,7 +11,17 @@ import pgm_mixtrees
 PACKAGE = Path(pgm_mixtrees.__file__).parent
 LAYERS = [
     *("_wording", "_limits", "_arguments", "_docstrings", "_threads", "_kernels", "_model"),
-    *("_data", "_learn", "_gaussian", "_rules", "_fitted", "_io", "_views", "_fitting", "_evaluate"),
+    *(
+        "_data",
+        "_learn",
+        "_gaussian",
+        "_rules",
+        "_fitted",
+        "_io",
+        "_views",
+        "_fitting",
+        "_evaluate",
+    ),
     *("_estimators", "_digits", "_public", "_cli"),
 ]
 

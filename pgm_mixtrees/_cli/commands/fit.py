@@ -20,12 +20,14 @@ from ..groups import say_groups
 from ..models import CLASSIFIERS, DENSITIES, REGRESSOR, takes
 from ..opened import Opened
 from ..request import Request
+from ..rules import say_rules, takes_rules
 from ..summary import describe, say_columns_read, say_weights
 from ..table_flags import Reading, reads_tables
 from ..terminal import note, say
 from ..training import Roles, TrainingTable, learns
 
 CONNECT_SECONDS = 10
+SHOWN_RULES = 12
 # Cells up to which a search gets a folder in memory. It makes thousands of passes, and Dask takes
 # a while over each, however few the rows.
 _SMALL_TABLE = 2**22
@@ -122,6 +124,9 @@ def _say_fitted(opened: Opened, table: TrainingTable, request: Request, source: 
     elif opened.fitted.kind == "TreeMixtureCV":
         say_links(opened.fitted)
         say_held_out_score(opened.fitted)
+    if opened.fitted.rules:
+        say_rules(opened.fitted, SHOWN_RULES)
+        say()
     if check := check_of(opened.fitted, table, roles):
         say_check(opened.fitted, check)
     say(f"Saved {opened.path}: {describe(opened)}.")
@@ -182,6 +187,7 @@ def _save(model: Any, first_file: FirstFile, path: Path) -> None:
     help="conditional refits a classifier's tables for prediction alone. By default joint.",
 )
 @click.option("--max-iter", type=click.IntRange(1), metavar="N", help="The most EM iterations.")
+@takes_rules
 @learns
 @click.option("--scheduler", metavar="ADDRESS", help="Fit on this Dask cluster.")
 @click.option("--checkpoint", type=PATH, help="Save each iteration here, and resume from it.")

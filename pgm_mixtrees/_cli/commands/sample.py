@@ -6,23 +6,18 @@ import click
 import numpy as np
 
 from ..._arguments import seed_of
-from ..._io.tables.amounts import Amounts
-from ..._io.tables.distinct import Distinct
 from ..files import (
+    MAX_SAMPLED_CELLS,
     check_table_output,
-    is_tabbed,
     model_argument,
     seed_option,
-    stores_dates,
     table_output,
-    write_rows,
+    write_drawn,
 )
 from ..given import evidence_of, given_option
 from ..opened import Opened
 from ..support import bins_read, warn_of_values_outside
 from ..terminal import note
-
-MAX_SAMPLED_CELLS = 10**8
 
 
 @click.command()
@@ -52,12 +47,4 @@ def sample(
     warn_of_values_outside(opened, evidence)
     for remark in bins_read(opened, evidence):
         note(remark)
-    notations = {name: n for name, n in opened.first_file.notations.items() if name in drawn}
-    for name, notation in notations.items():
-        if isinstance(notation, Amounts) or not stores_dates(output):
-            drawn[name] = Distinct.of_series(drawn[name]).mapped(notation.write)
-    # One table has one decimal mark.
-    has_commas = any(isinstance(n, Amounts) and n.decimal == "," for n in notations.values())
-    if is_tabbed(output):  # where 1.234 would be read by the mark of the model's file
-        has_commas |= opened.first_file.decimal == ","
-    write_rows(drawn, output, raw, "," if has_commas else ".")
+    write_drawn(drawn, opened.first_file, output, raw)

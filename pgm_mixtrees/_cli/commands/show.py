@@ -17,6 +17,7 @@ from ..._wording import counted
 from ..files import model_argument
 from ..groups import say_groups
 from ..opened import Opened
+from ..rules import say_rules
 from ..summary import describe, say_columns
 from ..terminal import say, say_table
 
@@ -143,6 +144,9 @@ def show(model_path: Path, chosen: tuple[int, ...], tables: tuple[str, ...]) -> 
     if "selection_" in fitted.attributes and not (names or chosen):
         say()
         say_groups(fitted)
+    if fitted.rules and not (names or chosen):
+        say()
+        say_rules(fitted)
     if fitted.is_summary:
         say()
         say("Below is its summary: the strongest links that form a tree.")

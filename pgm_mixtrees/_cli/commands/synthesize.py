@@ -36,16 +36,22 @@ def _say_audit(real: pd.DataFrame, drawn: pd.DataFrame) -> None:
     checks = library.audit(real, drawn).itertuples(index=False)
     rows = [["", "synthetic", "real", "", ""]]
     for measure, synthetic, usual, passed, finding in checks:
-        rows.append([measure, f"{synthetic:.3f}", f"{usual:.3f}", "ok" if passed else "ALARM", finding])
+        rows.append(
+            [measure, f"{synthetic:.3f}", f"{usual:.3f}", "ok" if passed else "ALARM", finding]
+        )
     say()
     say_table(rows, "<>><<")
 
 
 @click.command()
 @data_argument
-@click.option("-o", "--output", type=PATH, required=True, help="A .csv, .tsv, .xlsx or .parquet file.")
+@click.option(
+    "-o", "--output", type=PATH, required=True, help="A .csv, .tsv, .xlsx or .parquet file."
+)
 @click.option("--raw", is_flag=True, help="In CSV, put no ' before a cell such as =1+1.")
-@click.option("-n", "--rows", type=click.IntRange(1), metavar="N", help="By default as many as DATA has.")
+@click.option(
+    "-n", "--rows", type=click.IntRange(1), metavar="N", help="By default as many as DATA has."
+)
 @takes_rules
 @_columns("--drop", "Leave a column out.")
 @_columns("--categorical", "Keep each value of a column as a label.")
@@ -70,7 +76,9 @@ def synthesize(
     if str(output) == "-":
         raise click.UsageError("--output must be a file, since the audit is printed.")
     check_table_output(output, data)
-    drop, text, categorical = (tuple(map(tidy, columns[k])) for k in ("drop", "text", "categorical"))
+    drop, text, categorical = (
+        tuple(map(tidy, columns[k])) for k in ("drop", "text", "categorical")
+    )
     roles = Roles(None, None, drop, text, categorical, False, ())
     table = roles.table(data, reading, counts_pairs=True)
     if rows and rows > (most := MAX_SAMPLED_CELLS // len(table.frame.columns)):

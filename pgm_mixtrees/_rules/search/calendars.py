@@ -24,13 +24,14 @@ def _allowed(part: Part, variable: Variable, seconds: np.ndarray, n_tried: int) 
     )
     counts, shares = tally(part, seconds), tally(part, anywhere) / DRAWS
     rarest = np.argsort(counts / shares.clip(1e-12), kind="stable")
-    is_out = counts <= OF_CHANCE * shares * len(seconds)
+    is_out = counts <= 3 * OF_CHANCE * shares * len(seconds)
     is_out[rarest] &= np.cumsum(counts[rarest]) <= EXCEPTION_SHARE * len(seconds)
     is_out &= (shares > 0) | np.roll(is_out, 1) | np.roll(is_out, -1)  # no half hours, say
     # Many rows of one day are one piece of evidence about days.
     periods = len(np.unique(part.moved(seconds, part.of(seconds)) // abs(part.length)))
     ways = math.comb(int((shares > 0).sum()), int((is_out & (shares > 0)).sum()))
     is_rule = beats_chance(periods, 0, shares[is_out].sum(), n_tried * ways)
+    is_rule &= counts[is_out].sum() <= OF_CHANCE * shares[is_out].sum() * len(seconds)
     return ~is_out | ~is_rule
 
 
@@ -48,14 +49,15 @@ def calendars(sheet: Sheet) -> Iterator[Calendar]:
         seconds = sheet.values[variable.index]
         if len(seconds := seconds[~np.isnan(seconds)]) < FEWEST_ROWS:
             continue
-        has_days, n_tried = False, len(dates) * len(PARTS)
-        for name in "month", "day", "days_left", "weekday", "time":
-            part, is_of_days = PARTS[name], abs(PARTS[name].length) == DAY
-            if (has_days and is_of_days) or (name == "time" and variable.step >= DAY):
-                continue
-            allowed = np.array(part.values)[_allowed(part, variable, seconds, n_tried)]
-            most = MOST_DAYS if name.startswith("day") else len(part.values) - 1
-            is_cycle = name in ("weekday", "time")
-            if len(allowed) <= most or (is_cycle and _is_uneven(part, variable, seconds, n_tried)):
-                has_days |= is_of_days
-                yield Calendar(variable, name, tuple(allowed.tolist()))
+        n_tried, has_times = len(dates) * len(PARTS), variable.step < DAY
+        names = "month", "day", "days_left", "weekday", *["time"] * has_times
+        allowed = {name: _allowed(PARTS[name], variable, seconds, n_tried) for name in names}
+        # The first of the month is also a day with 27 to 30 left, and falls on any weekday.
+        of_month = min("day", "days_left", key=lambda name: allowed[name].sum())
+        of_days = of_month if allowed[of_month].sum() <= MOST_DAYS else "weekday"
+        for name in "month", of_days, *["time"] * has_times:
+            part, is_cycle = PARTS[name], name in ("weekday", "time")
+            if not allowed[name].all() or (
+                is_cycle and _is_uneven(part, variable, seconds, n_tried)
+            ):
+                yield Calendar(variable, name, tuple(np.array(part.values)[allowed[name]].tolist()))

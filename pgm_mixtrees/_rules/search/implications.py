@@ -62,9 +62,18 @@ class _Consequences:
             self.follows[np.ix_(before, after)] = True
 
 
+def _plain(condition: Condition) -> Condition:
+    """Of two values, "not the one" is the other."""
+    variable = condition.variable
+    others = tuple(x for x in variable.points.tolist() if x not in condition.values)
+    is_pair = len(variable.points) == 2 and not variable.is_cut and not variable.column.n_other
+    is_other = is_pair and condition.is_negated and len(others) == 1
+    return Condition(variable, others) if is_other else condition
+
+
 def _awkwardness(rule: NeverTogether) -> tuple[bool, ...]:
     """Of the two ways to say the same."""
-    first, second = rule.condition, rule.consequence
+    first = rule.condition
     is_about_gap = not first.values and not first.variable.column.gap_state
     is_amount = first.variable.unit is not None and len(first.variable.points) > 2
     return is_about_gap, rule.kind != "does not apply", first.is_negated, is_amount
@@ -135,7 +144,10 @@ def implications(sheet: Sheet, lookups: list[Lookup], tied: list[list[int]]) -> 
     for a, b in zip(first[is_found][order], second[is_found][order]):
         if known.follows[a, b ^ 1] or len(found) == MOST_RULES:
             continue
-        ways = (implication(conditions[i], conditions[k ^ 1]) for i, k in ((a, b), (b, a)))
+        ways = (
+            implication(_plain(conditions[i]), _plain(conditions[k ^ 1]))
+            for i, k in ((a, b), (b, a))
+        )
         for rule in sorted(ways, key=_awkwardness):
             if not _awkwardness(rule)[0] and rule.check(sheet.values).holds(sheet.weights):
                 known.add(a, b ^ 1)

@@ -43,9 +43,9 @@ def _found(sheet: Sheet) -> Iterator[Lookup]:
                 lows, highs, _ = lookup.table
                 known = np.count_nonzero(~np.isnan(lookup.keys(sheet.values) + sheet.values[j]))
                 spent = len(lows) + 2 * np.count_nonzero(lows < highs)
-                if lookup.check(sheet.values).counts[0] >= LEAST_COVER * known:
-                    if stands_out(lookup, sheet, lookup.target, n_tried, spent):
-                        yield lookup
+                covers = lookup.check(sheet.values).counts[0] >= LEAST_COVER * known
+                if covers and stands_out(lookup, sheet, lookup.target, n_tried, spent):
+                    yield lookup
 
 
 def lookups(sheet: Sheet, equal: list[tuple[int, int]]) -> list[Lookup]:

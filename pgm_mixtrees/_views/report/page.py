@@ -97,6 +97,7 @@ def render(subject: Subject, title: str | None) -> str:
         model=asking.embedded(subject) if subject.fitted.has_tables else None,
         fit=fit,
         misfits=misfits,
+        rules=subject.fitted.rules.entries if subject.fitted.rules else (),
         contrasts=contrasts_of(subject, diagram, overlap),
         dependencies=dependencies,
         diagram=diagram,
