@@ -182,7 +182,8 @@ class Keeper:
         self, n_rows: int, evidence: Mapping[Any, Any], rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """Codes and values. The schema and the mixture are those given the evidence."""
-        given, parts, n_drawn, n_kept = _Given.of(self.variables, evidence), [], 0, 0
+        given, n_drawn, n_kept = _Given.of(self.variables, evidence), 0, 0
+        parts: list[tuple[np.ndarray, np.ndarray]] = []
         breaks, most = np.zeros(len(self.book)), max(BATCH_CELLS // len(self.schema.names), 1)
         while n_kept < n_rows or not parts:
             wanted = (n_rows - n_kept) * (n_drawn + 1) // (n_kept + 1) + 8 * bool(parts)

@@ -51,10 +51,10 @@ class Slack(NamedTuple):
 
         def scored(variable: Variable) -> tuple[float, Slack]:
             cuts = _cuts(variable, parents := sheet.values[variable.index])
-            counts = np.bincount(
+            tally = np.bincount(
                 _groups(cuts, parents) * size + codes, weights, (len(cuts) + 2) * size
             )
-            counts = counts.reshape(-1, size) + prior
+            counts = tally.reshape(-1, size) + prior
             totals = counts.sum(axis=1, keepdims=True)
             evidence = (gammaln(counts) - gammaln(prior)).sum()
             evidence -= (gammaln(totals) - gammaln(PRIOR_ROWS)).sum()

@@ -140,7 +140,7 @@ def implications(sheet: Sheet, lookups: list[Lookup], tied: list[list[int]]) -> 
             for b in np.flatnonzero(
                 (columns == lookup.target.index) & of_values[a] & (both[a] == 0)
             ):
-                known.add(a, b ^ 1)
+                known.add(int(a), int(b) ^ 1)
     for a, b in zip(first[is_found][order], second[is_found][order]):
         if known.follows[a, b ^ 1] or len(found) == MOST_RULES:
             continue

@@ -42,7 +42,7 @@ def _found(sheet: Sheet) -> Iterator[Lookup]:
                 lookup = Lookup(source, sheet.variables[j], part).fitted(sheet)
                 lows, highs, _ = lookup.table
                 known = np.count_nonzero(~np.isnan(lookup.keys(sheet.values) + sheet.values[j]))
-                spent = len(lows) + 2 * np.count_nonzero(lows < highs)
+                spent = len(lows) + 2 * int((lows < highs).sum())
                 covers = lookup.check(sheet.values).counts[0] >= LEAST_COVER * known
                 if covers and stands_out(lookup, sheet, lookup.target, n_tried, spent):
                     yield lookup

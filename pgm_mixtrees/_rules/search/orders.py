@@ -69,7 +69,7 @@ def orders(sheet: Sheet, formulas: Collection[Order], may_be_empty: set[int]) ->
     found.sort(key=lambda order: order.looseness(sheet.values))
 
     def follows(order: Order, others: list[Order]) -> bool:
-        (top, bottom), reached = order.variables, set()
+        (top, bottom), reached = order.variables, set[Variable]()
         pending = [top]
         while pending:
             above = pending.pop()
