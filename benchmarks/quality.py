@@ -14,6 +14,7 @@ import experiments
 import groups
 import imputation
 import mixed
+import synthetic
 from measuring import chosen, environment
 
 PARTS = {
@@ -27,6 +28,7 @@ PARTS = {
     "imputation": imputation.run,
     "filling": mixed.run_filling,
     "synthetic": mixed.run_sampling,
+    "rules": synthetic.run,
     "regression": mixed.run_predicting,
     "groups": groups.run,
 }

@@ -7,18 +7,19 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from pgm_mixtrees import TreeMixtureCV
+from pgm_mixtrees import synthesize
 
 source = Path(os.environ["MIXTREES_DATA"], "mixed", "taxis.csv.gz")
 real = pd.read_csv(source, parse_dates=["pickup", "dropoff"])
-model = TreeMixtureCV(numbers="smooth", ensemble=True, random_state=0).fit(real)
-tables = {"real": real, "synthetic": model.sample(len(real), random_state=0)}
+tables = {"real": real, "synthetic": synthesize(real, random_state=0)}
+for table in tables.values():
+    table["hour"] = table["pickup"].dt.hour
+    table["minutes"] = (table["dropoff"] - table["pickup"]).dt.total_seconds() / 60
 
 figure, axes = plt.subplots(3, 4, figsize=(12, 8), layout="constrained")
-days = pd.date_range("2019-03-01", "2019-04-01")
-histograms = {"pickup": days, "distance": 0.25 * np.arange(49), "tip": 0.25 * np.arange(41)}
+histograms = {"hour": np.arange(25), "distance": 0.25 * np.arange(49), "tip": 0.25 * np.arange(41)}
 histograms["fare"] = np.arange(61)
-pairs = [("pickup", "dropoff"), ("distance", "fare"), ("fare", "tip"), ("fare", "total")]
+pairs = [("distance", "minutes"), ("distance", "fare"), ("fare", "tip"), ("fare", "total")]
 for row, (label, table) in enumerate(tables.items(), 1):
     colour = f"C{row - 1}"
     for ax, (name, bins) in zip(axes[0], histograms.items()):
@@ -27,11 +28,6 @@ for row, (label, table) in enumerate(tables.items(), 1):
     for ax, (x, y) in zip(axes[row], pairs):
         ax.scatter(table[x], table[y], 3, colour, alpha=0.3, linewidths=0)
         ax.set(xlabel=x, ylabel=y, title=label)
-        if x != "pickup":
-            ax.set(xlim=(0, real[x].quantile(0.998)), ylim=(-1, real[y].quantile(0.998)))
-for ax in axes[:, 0]:
-    ax.set_xticks(days[::14], days[::14].strftime("%d %b"))
-for ax in axes[1:, 0]:
-    ax.set_yticks(days[::14], days[::14].strftime("%d %b"))
+        ax.set(xlim=(0, real[x].quantile(0.998)), ylim=(-1, real[y].quantile(0.998)))
 axes[0, 1].legend(frameon=False)
 figure.savefig(Path(__file__).parents[1] / "images" / "synthetic-taxis.png", dpi=80)
