@@ -17,6 +17,7 @@ from .._model import inference
 from .._model.forests import starts_of
 from .._model.inference import MISSING
 from .._model.mixture import Mixture
+from .._rules.lookup import Lookup
 from .._rules.rulebook import Rulebook
 from .._rules.variables import Variable
 from .._threads import spans
@@ -102,7 +103,11 @@ class Keeper:
 
     def _faults(self, values: np.ndarray, free: np.ndarray) -> np.ndarray:
         """For each row. A broken rule is worse than any values beyond their range."""
-        return self._broken(values, free).sum(axis=0) + self._outside(values, free).mean(axis=0)
+        faults = self._broken(values, free).sum(axis=0) + self._outside(values, free).mean(axis=0)
+        for rule in self.book.rules:  # moving to a key that a lookup lacks does not mend it
+            if isinstance(rule, Lookup):
+                faults += rule.is_unlisted(values) & free[rule.source.index]
+        return faults
 
     def _faults_with(
         self, draft: Draft, pinned: np.ndarray, j: int, tried: np.ndarray

@@ -13,6 +13,7 @@ from .rule import EXCEPTION_SHARE, Rule, Verdict
 from .variables import Sheet, Variable
 
 MOST_RANGES = 30  # of a number, in a lookup such as that from an age to its group
+MOSTLY_GIVEN = 0.2  # the share of a label's rows that may be exceptions
 RANGE_ROWS = 3  # in a range; fewer are exceptions within another
 
 
@@ -44,7 +45,7 @@ class Lookup(Rule):
     part_name: str | None = None  # of the source, if that is a date
     # (3, entries): the least and the greatest key of each entry, and its result.
     table: np.ndarray = field(default_factory=lambda: np.zeros((3, 0)))
-    exempt: tuple[float, ...] = ()  # rare labels of the target that no key gives
+    exempt: tuple[float, ...] = ()  # rare labels of the target, which the rule would rule away
 
     kind = "lookup"
     learned_fields = "table", "exempt"
@@ -106,9 +107,20 @@ class Lookup(Rule):
             if self.source.is_cut or self.target.is_cut:  # no value that only one row holds
                 entries = entries.take(entries.rows >= REPEATED)
             table = np.array([entries.keys, entries.keys, entries.results])
-        ungiven = cells[known & ~np.isin(cells, table[2])]
-        is_rare = not self.target.is_cut and len(ungiven) <= EXCEPTION_SHARE * known.sum()
-        return replace(self, table=table, exempt=tuple(np.unique(ungiven).tolist()) * bool(is_rare))
+        strict = replace(self, table=table, exempt=())
+        labels, places = np.unique(cells[known], return_inverse=True)
+        broken = np.bincount(places, strict.check(sheet.values).broken[known])
+        is_exempt = broken > MOSTLY_GIVEN * np.bincount(places)
+        is_rare = (
+            not self.target.is_cut and broken[is_exempt].sum() <= EXCEPTION_SHARE * known.sum()
+        )
+        return replace(strict, exempt=tuple(labels[is_exempt].tolist())) if is_rare else strict
+
+    def is_unlisted(self, values: np.ndarray) -> np.ndarray:
+        """Whether a row has both cells, but the table says nothing of them."""
+        return (
+            ~np.isnan(self.keys(values) + values[self.target.index]) & ~self.check(values).applies
+        )
 
     @property
     def solvable(self) -> tuple[int, ...]:

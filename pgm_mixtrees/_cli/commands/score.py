@@ -51,7 +51,8 @@ def _explanation(job: Job) -> list[tuple[str, Any]]:
             )
     added = {"outlier_score": odd["score"], "odd_column": names, "odd_value": values}
     by_column = [(f"surprise_{spell(name)}", nats) for name, nats in surprises.items()]
-    return [*added.items(), ("expected_value", expected), *by_column]
+    rule = [("broken_rule", odd["rule"].fillna(""))] if joint.rules else []
+    return [*added.items(), ("expected_value", expected), *rule, *by_column]
 
 
 @click.command()
