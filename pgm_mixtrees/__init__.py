@@ -13,6 +13,7 @@ __all__ = [
     "DigitFeatures",
     "GaussianClassifier",
     "HiddenTree",
+    "LatentClasses",
     "MultinetClassifier",
     "NaiveBayesClassifier",
     "SPODEClassifier",

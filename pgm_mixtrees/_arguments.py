@@ -198,6 +198,7 @@ CHECKS: dict[str, Check] = {
     "n_bins": _or_none(_bins),
     "n_components": _or_word(_count, "auto"),
     "TreeMixture.n_components": _count,
+    "LatentClasses.n_components": _or_none(_sizes),
     "TreeClustering.n_components": _or_none(_sizes),
     "TreeMixtureCV.n_components": _or_none(_sizes),
     "n_ensemble": _count,

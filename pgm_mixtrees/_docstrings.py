@@ -86,6 +86,22 @@ priors : array-like or dict, optional
 cost_matrix : array-like of shape (n_classes, n_classes), optional
     The cost of each (true, predicted) pair. `predict` then minimises the expected cost; the
     probabilities do not change.""",
+    "group_sizes": """\
+n_components : int or list of int, optional
+    The number of groups, or the numbers to try. By default 1 to 8, or as many of those as the
+    table can identify.""",
+    "group_attributes": """\
+n_components_ : int
+    The number of groups.
+labels_ : ndarray of shape (n_rows,)
+    The most probable group of each row fitted on. Group 0 is the largest.
+selection_ : DataFrame
+    A row for each size: its ``edges`` in all groups, ``log_likelihood``, ``n_parameters``,
+    ``bic``, ``icl`` (BIC plus twice the entropy of the labels), ``entropy`` (from 0, where
+    nothing is known of a row's group, to 1), ``smallest_share``, ``aic``, ``sabic`` (the
+    sample-size adjusted BIC) and ``agreement`` (the mean adjusted Rand index between three
+    independent fits, of which the best is kept). A table of labels with no gaps also has
+    ``g2``, the likelihood ratio statistic of its fit, and that statistic's ``df``.""",
     "class_node": """\
 class_node : hashable, optional
     The name of the class in networks and queries. By default that of `y`, or else "class".""",

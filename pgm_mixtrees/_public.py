@@ -11,7 +11,7 @@ from ._estimators.classifiers.augmented import (
 )
 from ._estimators.classifiers.gaussian import GaussianClassifier
 from ._estimators.classifiers.mixtures import MultinetClassifier, TreeMixtureClassifier
-from ._estimators.clustering import TreeClustering
+from ._estimators.clustering import LatentClasses, TreeClustering
 from ._estimators.hidden_tree import HiddenTree
 from ._estimators.imputer import TreeImputer
 from ._estimators.loading import load

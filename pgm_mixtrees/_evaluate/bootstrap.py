@@ -16,8 +16,9 @@ import pandas as pd
 from .._arguments import checked, seed_of
 from .._data.inputs import as_table
 from .._docstrings import documented
-from .._fitted.distribution import Distribution, Given
+from .._fitted.distribution import Distribution, Given, blocks_of
 from .._fitted.probability import probability
+from .._fitted.profiles import ranked_states, state_shares
 from .._fitted.record import Fitted
 from .._fitting.progress import progress_bar
 from .._gaussian.model import Gaussians
@@ -27,6 +28,8 @@ from .._model.inference import ImpossibleError
 from .._model.structure import Structure
 from .._threads import threads
 from .._wording import InputError, Option
+from .calibrated_draws import calibrated_draw
+from .pooling import rubins_rules
 from .resampling import Sample
 
 Edge = tuple[int, int, int]  # a network, a parent and a child
@@ -71,6 +74,7 @@ class Resamples:
 
     def __init__(self, sample: Sample, refits: list[Fitted], seed: int) -> None:
         self._fitted, self._refits, self._seed = sample.fitted, refits, seed
+        self._weights = sample.given_weights
         self._unknown = getattr(sample.model, "handle_unknown", "warn")
 
     def __len__(self) -> int:
@@ -181,12 +185,45 @@ class Resamples:
         ends = self._interval(lambda joint: joint.marginals(evidence)["probability"], own, level)
         return frame.assign(**ends)
 
+    def profiles(self, level: float = 0.95) -> pd.DataFrame:
+        """The model's profiles and the shares of its components, with an interval for each.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+            The share of the resamples' answers that an interval holds.
+
+        Returns
+        -------
+        DataFrame
+            The model's ``profiles()``, with the columns ``low`` and ``high``. The first row of each
+            component holds its share of the rows: there the ``variable`` is "component", or the
+            model's ``component_node_``, and the ``state`` is the component itself.
+        """
+        self._check_tables("profiles")
+        if self._fitted.predicts:
+            raise InputError(f"A {self._fitted.kind} has no profiles. Resample a mixture.")
+        joint = self._fitted.joint
+        frame, size = ranked_states(joint), len(joint.mixture)
+
+        def answer(joint: Distribution) -> np.ndarray:
+            return np.r_[joint.mixture.weights, state_shares(joint).ravel()[frame.index]]
+
+        weights, numbers = joint.mixture.weights, np.arange(size)
+        shares = pd.DataFrame(
+            dict(zip(frame, (numbers, joint.component_node, numbers, weights, weights)))
+        )
+        found = pd.concat([shares.astype(frame.dtypes), frame])
+        found = found.assign(**self._interval(answer, answer(joint), level))
+        return found.sort_values("component", kind="stable", ignore_index=True)
+
     @documented
     def impute(self, X: Any) -> list[Any]:
         """Multiple imputation: each resample draws the missing cells once.
 
         The copies differ both by what is unknown of each row and by what is unknown of the model,
-        as Rubin's rules need.
+        as Rubin's rules need. The draws are weighted to keep the correlations that `X` has, which
+        a model alone would understate.
 
         Parameters
         ----------
@@ -199,11 +236,44 @@ class Resamples:
             A completed copy of `X` for each resample.
         """
         self._check_tables("impute")
-        table, rng = as_table(X), np.random.default_rng([self._seed, len(self)])
-        return [
-            joint.impute(table, rng, "ignore" if number else self._unknown)
-            for number, joint in enumerate(self._joints())
-        ]
+        return list(self._copies(X))
+
+    def _copies(self, X: Any) -> Iterator[Any]:
+        table, weights = as_table(X), self._weights
+        if weights is None or len(weights) != table.n_rows:
+            weights = np.ones(table.n_rows)
+        blocks_of(self._fitted.joint.schema, table, self._fitted.kind, self._unknown)  # it warns
+        for number, joint in enumerate(self._joints()):
+            rng = np.random.default_rng([self._seed, len(self), number])
+            # The table's moments are in doubt too, so each copy takes them under other weights.
+            yield calibrated_draw(joint, table, rng.gamma(weights), rng)
+
+    def pool(self, X: Any, analysis: Callable[[Any], Any], level: float = 0.95) -> pd.DataFrame:
+        """Analyse each copy that `impute` gives, and combine the results by Rubin's rules.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+            The table to fill.
+        analysis : callable
+            It maps a filled table to a statsmodels result, or to a pair of Series: estimates and
+            their standard errors. A result's ``df_resid`` widens the intervals of a small table.
+        level : float, default=0.95
+            The confidence level of the intervals.
+
+        Returns
+        -------
+        DataFrame
+            For each term its ``estimate``, ``std_error``, ``low`` and ``high``, and ``fmi``: the
+            fraction of the information about it that is missing.
+        """
+        self._check_tables("pool")
+        level = checked("level", level)
+        if len(self) < 2:
+            raise InputError(
+                "Rubin's rules need at least 2 copies. Raise ", Option("n_resamples"), "."
+            )
+        return rubins_rules([analysis(copy) for copy in self._copies(X)], level)
 
 
 def most_resamples(fitted: Fitted) -> int:
@@ -268,7 +338,7 @@ def bootstrap(
     Returns
     -------
     Resamples
-        With ``edges_``, ``query``, ``marginals`` and ``impute``.
+        With ``edges_``, ``query``, ``marginals``, ``profiles``, ``impute`` and ``pool``.
 
     Examples
     --------

@@ -17,7 +17,7 @@ from .._data.numbers import read_numbers
 from .._data.rows import Rows
 from .._data.schema import report_unseen
 from .._data.sources import Labelled, Training, rows_of
-from .._data.targets import read_measures
+from .._data.targets import read_measures, read_weights
 from .._fitted.census import Census
 from .._fitted.record import Fitted, Purpose, record_of
 from .._wording import Advice, InputError, listed, warn
@@ -65,6 +65,7 @@ class Sample:
 
     model: Any
     data: Labelled
+    given_weights: np.ndarray | None = None  # also of the rows of weight zero, which `data` lacks
 
     @classmethod
     def read(cls, model: object, X: Any, y: Any, sample_weight: Any) -> Sample:
@@ -76,7 +77,8 @@ class Sample:
             )
         table, y = _with_targets(fitted, as_table(X), y)
         model = getattr(model, "estimator_", model)  # that of an imputer
-        sample = cls(model, Labelled.to_fit(table, y, sample_weight))
+        data = Labelled.to_fit(table, y, sample_weight)
+        sample = cls(model, data, read_weights(sample_weight, table.n_rows))
         if fitted.classes:
             _check_classes(sample.data, fitted.classes.column)
         total = sample.census.total
@@ -124,6 +126,15 @@ class Sample:
         if self.fitted.is_gaussian:
             return None
         return rows_of(self.fitted.schema, self._encoded.blocks, self._encoded.incomplete)
+
+    @property
+    def dense_rows(self) -> Rows:
+        """As `rows`, in blocks that have codes even if the table is sparse."""
+        schema, data = self.fitted.schema, self.data
+        encoded = sources.encode(
+            schema, data.table, data.weights, dense=True, model=self.fitted.kind
+        )
+        return rows_of(schema, encoded.blocks, encoded.incomplete)
 
     @cached_property
     def census(self) -> Census:

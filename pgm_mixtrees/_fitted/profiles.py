@@ -7,12 +7,22 @@ from .._model.marginals import state_marginals
 from .distribution import Distribution
 
 
+def state_shares(joint: Distribution) -> np.ndarray:
+    """(K, readable states): the probability of each state in each component."""
+    holders = joint.readable_states[2]
+    of_states = state_marginals(joint.mixture)[:, : len(holders)]
+    return np.array([np.bincount(holders, line) for line in of_states])
+
+
 def profiles(joint: Distribution) -> pd.DataFrame:
     """Each state's probability in each component and overall, the largest differences first."""
-    mixture, (names, states, holders) = joint.mixture, joint.readable_states
-    of_states = state_marginals(mixture)[:, : len(holders)]
-    shares = np.array([np.bincount(holders, line) for line in of_states])
-    overall = mixture.weights @ shares
+    return ranked_states(joint).reset_index(drop=True)
+
+
+def ranked_states(joint: Distribution) -> pd.DataFrame:
+    """The profiles, indexed by each row's position in the flattened `state_shares`."""
+    (names, states, _), shares = joint.readable_states, state_shares(joint)
+    overall = joint.mixture.weights @ shares
     component, state = np.indices(shares.shape).reshape(2, -1)
     apart = (shares - overall).ravel().round(12)
     order = np.lexsort((-apart, -abs(apart), component))
@@ -24,4 +34,4 @@ def profiles(joint: Distribution) -> pd.DataFrame:
         "probability": shares[component, state],
         "overall": overall[state],
     }
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns).set_index(order)

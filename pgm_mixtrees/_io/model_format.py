@@ -29,6 +29,7 @@ _FORMS = {"MultinetClassifier": Form.MULTINET, "HiddenTree": Form.HIDDEN}
 _FORMS |= dict.fromkeys(_AUGMENTED, Form.AUGMENTED)
 # The public attributes that a file of each kind may hold, beside those that the record derives.
 _ATTRIBUTES = {
+    "LatentClasses": ("n_components_", "selection_", "labels_"),
     "TreeClustering": ("n_components_", "selection_", "labels_"),
     "TreeMixtureCV": ("cv_results_", "best_index_", "best_params_"),
     "HiddenTree": ("n_states_", "n_iter_", "validation_scores_"),

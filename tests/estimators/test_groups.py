@@ -10,11 +10,14 @@ import sklearn
 from hypothesis import given, settings
 from oracles import density_joint, dependent, fit, posterior, seeds
 from pgmpy.inference import VariableElimination
+from sklearn.base import is_clusterer
+from sklearn.datasets import load_iris
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import cross_validate
 
 from pgm_mixtrees import (
     ChowLiuTree,
+    LatentClasses,
     TreeClustering,
     TreeMixture,
     TreeMixtureCV,
@@ -59,7 +62,7 @@ def test_latent_classes_are_found_and_counted(survey):
 def test_the_table_of_sizes_follows_its_definitions(survey):
     X, _, model = survey
     sizes, shares = model.selection_, model.predict_proba(X)
-    entropy = -(shares * np.log(shares)).sum()
+    entropy, counts = -(shares * np.log(shares)).sum(), X.value_counts()
     expected = {
         "edges": sum(len(tree.edges) for tree in model.trees_),
         "log_likelihood": model.score_samples(X).sum(),
@@ -68,6 +71,11 @@ def test_the_table_of_sizes_follows_its_definitions(survey):
         "icl": model.bic(X) + 2 * entropy,
         "entropy": 1 - entropy / 1000 / np.log(3),
         "smallest_share": model.weights_.min(),
+        "aic": model.aic(X),
+        "sabic": model.bic(X) + model.n_parameters_ * np.log(1002 / 24 / 1000),
+        "agreement": 1.0,
+        "g2": 2 * ((counts * np.log(counts / 1000)).sum() - model.score_samples(X).sum()),
+        "df": 2**8 - 1 - model.n_parameters_,
     }
     assert sizes.index.tolist() == [1, 2, 3, 4, 5] and sizes["bic"].idxmin() == 3
     assert list(sizes) == list(expected) and sizes.loc[3].to_dict() == pytest.approx(expected)
@@ -108,6 +116,43 @@ def test_a_scale_with_gaps_and_items_that_go_together():
 def test_a_best_size_at_the_end_of_the_range_is_doubted():
     with pytest.warns(UserWarning, match="2, the largest tried"):
         TreeClustering([1, 2], random_state=0).fit(yes_no()[0])
+
+
+def test_measurements_keep_the_gap_between_their_groups():
+    X, species = load_iris(return_X_y=True)
+    labels = TreeClustering(3, effort=0.4, random_state=0).fit_predict(X)
+    assert adjusted_rand_score(species, labels) > 0.85
+
+
+def test_skew_is_not_taken_for_groups():
+    logs = np.random.default_rng(0).multivariate_normal([0] * 3, 0.5 + 0.5 * np.eye(3), 400)
+    logs[:, 2] = logs[:, 1] + np.random.default_rng(1).normal(size=400)
+    assert TreeClustering([1, 2], effort=0.2, random_state=0).fit(np.exp(logs)).n_components_ == 1
+
+
+@pytest.mark.parametrize("spell", [float, "{}".format])
+def test_the_groups_of_a_real_survey_come_out_again(data_folder, spell):
+    X = pd.read_csv(data_folder / "surveys" / "election.csv.gz").iloc[:, :12]
+    X = X.map(spell, na_action="ignore")
+    first, second = (TreeClustering(3, random_state=seed).fit(X) for seed in (0, 1))
+    assert adjusted_rand_score(first.labels_, second.labels_) > 0.9
+    assert len({frozenset(tree.edges) for tree in first.trees_}) == 1
+    assert first.selection_.loc[3, "agreement"] > 0.8 and "g2" not in first.selection_
+
+
+def test_groups_that_do_not_repeat_are_doubted():
+    noise = np.random.default_rng(0).integers(3, size=(150, 12))
+    with pytest.warns(UserWarning, match="4 groups do not repeat"):
+        model = LatentClasses(4, effort=0.1, random_state=0).fit(noise)
+    assert model.selection_.loc[4, "agreement"] < 0.5
+
+
+@pytest.mark.parametrize("kind", [TreeClustering, LatentClasses])
+def test_one_row_is_one_group_and_a_fit_needs_effort(kind):
+    X = yes_no(50)[0]
+    assert kind().fit(X[:1]).selection_.index.tolist() == [1] and is_clusterer(kind())
+    with pytest.raises(ValueError, match="effort must be above 0"):
+        kind(3, effort=0).fit(X)
 
 
 def test_with_a_penalty_a_fit_is_no_worse_than_latent_classes():

@@ -1,7 +1,12 @@
-"""Latent class analysis in which a group may have edges: the best mixture of each size.
+"""Latent class analysis in which the groups may have edges: the best mixture of each size.
 
-Each size races many starts. Latent classes find groups that differ in their shares, random trees
-those that differ in dependence, and the model of the size before has its largest group split.
+Each size is fitted a few times, independently, which shows whether its groups come out again.
+One fit has three stages:
+
+1. Latent classes, from a race of random starts. EM is exact here and has few optima.
+2. From those classes, groups that share their edges.
+3. Edges of each group's own, if the rows pay for them. Random trees join this stage as starts, for
+   groups that differ only in dependence.
 """
 
 from __future__ import annotations
@@ -9,46 +14,50 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr
+from scipy.optimize import linear_sum_assignment
 
 from ..._data.blocks import Block
+from ..._data.columns import Column
+from ..._data.rows import Rows
+from ..._model.forests import Forests
 from ..._model.mixture import Mixture, posterior
 from ..em.driver import Run, Stopping
-from ..em.runs import Monitor, Start, cheap_restarts, fit_runs
+from ..em.runs import Monitor, Start, fit_runs
 from ..em.single_tree import start_tree
-from ..em.starts import RandomStart, split_heaviest
+from ..em.starts import RandomStart
 from ..em.steps import Problem
 from ..em.training_set import TrainingSet
 from ..splits import sample_of
+from ..tables.free import Dirichlet, FreeTables
+from ..tables.measured import MeasuredScale
+from ..tables.smooth import SmoothTables
 from ..trees.edges import EdgeRule, edge_parameters
+from ..weighting import WeightedBlock, WeightedRows, responsibilities
+from .group_criteria import agreement
+from .refits import refit_pool
 
-# Of the race: the iterations that each heat runs up to, and the share of the runs that go on.
-HEATS = ((6, 0.34), (20, 0.34))
-FINISH = Stopping(300, 1e-5)
-FINISH_OF_LOSER = Stopping(40, 2e-4)  # of a size that is past the best
+N_FITS = 3  # independent ones of each size
+HEATS = (5, 15)  # the iterations after which a race drops runs
+SURVIVING_SHARE = 1 / 3  # of the runs, in each heat
 RACE_ROWS = 4000  # a larger table is raced on a sample of about so many
-PATIENCE = 2  # sizes after the best one that still get a race
+# A race has as many starts as make so many cells times groups. A table counts as no less than
+# `LEAST_CELLS`, for the overhead of an iteration. Latent classes are cheaper, and get more.
+RACE_CELLS, LEAST_CELLS, CLASS_STARTS, MOST_MERGES = 150_000, 10_000, 10, 5
+FINISH, FINISH_OF_START, EXACT_FINISH = Stopping(300, 1e-5), Stopping(40, 1e-6), Stopping(500, 1e-9)
+# A whole row with the spread of all the data would make a tight group several times as wide.
+SMOOTH_PRIOR_SHARE = 0.02
 
 
-class Fit(NamedTuple):
-    """A line of the table of sizes."""
+class Size(NamedTuple):
+    """The best fit of one size."""
 
-    edges: int
-    log_likelihood: float
-    n_parameters: int
-    bic: float
-    icl: float
-    entropy: float  # 1 if every row's group is certain, and 0 if all groups are alike
-    smallest_share: float
-
-
-def _likelihood_and_entropy(model: Mixture, block: Block) -> np.ndarray:
-    scores, shares = posterior(block.scores(model), model.weights)
-    return np.array([block.total(scores), block.total(entr(shares).sum(axis=0))])
+    run: Run
+    agreement: float
 
 
 def _any_edge_can_pay(problem: Problem) -> bool:
@@ -61,91 +70,171 @@ def _any_edge_can_pay(problem: Problem) -> bool:
     return bool((most >= rule.cost(edge_parameters(rows.arities, rule.smooth, u, v))).any())
 
 
+def group_problem(rows: Rows, columns: Sequence[Column], rule: EdgeRule, prior: float) -> Problem:
+    """What a fit of groups maximises. `prior` is the equivalent sample size."""
+    data = TrainingSet(rows)
+    family = data.family(prior)
+    if isinstance(family, SmoothTables):
+        measured = MeasuredScale.of(columns, family.states)
+        family = replace(family, measured=measured, independent_rows=SMOOTH_PRIOR_SHARE * prior)
+    problem = data.part(rows.gathered().compacted()).problem(family, rule)
+    if len(columns) > 1 and _any_edge_can_pay(problem):
+        return problem
+    return replace(problem, learns_edges=False, extrapolate=not rows.smooth.any())
+
+
+def _sharing_edges(problem: Problem) -> Problem:
+    # The pairs of sparse rows are too many to sum over the groups.
+    return replace(problem, rule=replace(problem.rule, shared=not problem.rows.sparse))
+
+
+def shares_edges(model: Mixture) -> bool:
+    return bool((model.forests.parents == model.forests.parents[0]).all())
+
+
 def _for_sample(rule: EdgeRule, share: float) -> EdgeRule:
     """The same penalty for each row, but no less than AIC's, which keeps out chance edges."""
     per_parameter = rule.per_parameter and max(share * rule.per_parameter, 1.0)
     return replace(rule, per_edge=share * rule.per_edge, per_parameter=per_parameter)
 
 
+def _overlap(first: Mixture, second: Mixture, block: Block) -> np.ndarray:
+    """(K, K): the rows that a group of the first model shares with one of the second."""
+    a, b = (posterior(block.scores(model), model.weights)[1] for model in (first, second))
+    return block.weighted(a) @ b.T
+
+
+def refit_groups(model: Mixture, problem: Problem) -> Mixture:
+    """The model of other rows. Each group takes the place of the one with which it shares most."""
+    problem = _sharing_edges(problem) if shares_edges(model) else problem
+    found = refit_pool(model, problem, FINISH)
+    overlap = problem.rows.parts.sum(partial(_overlap, model, found))
+    return found.select(linear_sum_assignment(overlap, maximize=True)[1])
+
+
 @dataclass(eq=False)
 class GroupSearch:
-    data: TrainingSet
-    rule: EdgeRule
-    equivalent_sample_size: float
+    whole: Problem
     effort: float
     seed: int
     monitor: Monitor
 
-    def __post_init__(self) -> None:
-        rows, family = self.data.rows, self.data.family(self.equivalent_sample_size)
-        whole = self.data.part(rows.gathered().compacted()).problem(family, self.rule)
-        self.whole = self.raced = replace(whole, learns_edges=_any_edge_can_pay(whole))
-        if (some := sample_of(whole.rows, RACE_ROWS, self.seed)) is not whole.rows:
-            rule = _for_sample(whole.rule, some.total / rows.total)
-            self.raced = replace(self.whole, rows=some, rule=rule)
+    @cached_property
+    def _raced(self) -> Problem:
+        rows = self.whole.rows
+        if (some := sample_of(rows, RACE_ROWS, self.seed)) is rows:
+            return self.whole
+        return replace(
+            self.whole, rows=some, rule=_for_sample(self.whole.rule, some.total / rows.total)
+        )
 
-    def _starts(self, size: int) -> list[Start]:
-        n_trees = int(2 * cheap_restarts(self.raced.rows, size) * self.effort)
-        methods = ["classes"] * math.ceil(self.effort) + [
-            "trees"
-        ] * n_trees * self.raced.learns_edges
-        seeds = ((self.seed, size * 2**16 + number) for number in range(len(methods)))
-        return [RandomStart(size, *pair, self.monitor.tick) for pair in zip(methods, seeds)]
+    @property
+    def _finish(self) -> Stopping:
+        return EXACT_FINISH if self.whole.extrapolate else FINISH
 
-    def _grown(self, smaller: Mixture, size: int) -> Run:
-        rng = np.random.default_rng([self.seed, size])
-        while len(smaller) < size:
-            smaller = split_heaviest(smaller, 1, self.whole.rows.smooth, rng)
-        return Run(smaller)
+    def _starts(self, size: int, method: str, fit: int, count: float) -> list[Start]:
+        rng = np.random.default_rng([self.seed, size, fit, *method.encode()])
+        numbers = rng.integers(2**62, size=math.ceil(self.effort * count))
+        return [RandomStart(size, method, (self.seed, n), self.monitor.tick) for n in numbers]
 
-    def _race(self, starts: Sequence[Start]) -> Run:
-        for n_iter, share in HEATS:
-            runs = fit_runs(self.raced, starts, FINISH._replace(max_iter=n_iter), self.monitor)
-            runs.sort(key=lambda run: run.merit, reverse=True)
-            starts = runs[: max(2, math.ceil(share * len(runs)))]
-        best = max(fit_runs(self.raced, starts, FINISH, self.monitor), key=lambda run: run.merit)
-        if self.raced.rows is self.whole.rows:
-            return best
-        return self._run(self.whole, Run(best.model), FINISH._replace(tol=10 * FINISH.tol))
+    def _affordable(self, size: int) -> float:
+        rows = self._raced.rows
+        return RACE_CELLS / size / max(min(rows.total, RACE_ROWS) * len(rows.arities), LEAST_CELLS)
 
     def _run(self, problem: Problem, start: Start, stopping: Stopping) -> Run:
         return fit_runs(problem, [start], stopping, self.monitor)[0]
 
+    def _race(self, problem: Problem, starts: Sequence[Start], stopping: Stopping) -> list[Run]:
+        """Successive halving: the few runs that lead after the last heat, the best first."""
+        runs: list[Run] = []
+        for n_iter in HEATS:
+            runs = fit_runs(
+                problem, runs or starts, stopping._replace(max_iter=n_iter), self.monitor
+            )
+            runs.sort(key=lambda run: run.merit, reverse=True)
+            del runs[math.ceil(SURVIVING_SHARE * len(runs)) :]
+        return runs
+
+    def _winner(self, problem: Problem, starts: Sequence[Start], stopping: Stopping) -> Run:
+        runs = fit_runs(problem, self._race(problem, starts, stopping), stopping, self.monitor)
+        return max(runs, key=lambda run: run.merit)
+
+    def _from_classes(self, problem: Problem, size: int, fit: int) -> Run:
+        """A start: the best latent classes, with a few labels in place of each smooth column."""
+        family, rows = problem.family, problem.rows
+        states = family.states if isinstance(family, SmoothTables) else None
+        labels = states.grouped_rows(rows) if states else rows
+        classes = Problem(
+            labels, FreeTables(None, Dirichlet(1.0)), learns_edges=False, extrapolate=True
+        )
+        starts = self._starts(size, "random", fit, min(4 * self._affordable(size), CLASS_STARTS))
+        model = self._winner(classes, starts, FINISH_OF_START).model
+        if not states:
+            return Run(model)
+
+        def weigh(block: Block) -> WeightedBlock:
+            return responsibilities(model, states.grouped_block(block))._replace(block=block)
+
+        weighted, forests = WeightedRows.by(rows, weigh, size), Forests.edgeless(rows.arities, size)
+        return Run(family.fit_start(forests, model.weights, weighted.table_counts(forests)))
+
+    def _merit(self, run: Run) -> float:
+        """The objective in nats, less a charge if the groups have edges of their own.
+
+        Those are the best of many pairs, which BIC does not allow for. So beyond one group's, each
+        of their parameters costs the logarithm of the pairs (Foster & George, 1994).
+        """
+        model, objective = run.model, run.history[-1] * self._raced.rows.total
+        if shares_edges(model):
+            return objective
+        cost = math.log(math.comb(len(model.arities), 2)) * (1 - 1 / len(model))
+        return objective - EdgeRule(per_parameter=cost, smooth=self.whole.rule.smooth).penalty(
+            model.forests
+        )
+
+    def _fit_raced(self, size: int, fit: int) -> Run:
+        own, shared, count = self._raced, _sharing_edges(self._raced), self._affordable(size)
+        if own.extrapolate:
+            return self._winner(own, self._starts(size, "random", fit, CLASS_STARTS), EXACT_FINISH)
+        runs = [self._run(shared, self._from_classes(shared, size, fit), FINISH)]
+        if isinstance(own.family, SmoothTables) and own.family.measured:
+            # Latent classes cut a long cloud of measurements in two. Merging joins such halves.
+            runs.append(
+                self._winner(
+                    shared, self._starts(size, "merge", fit, min(count, MOST_MERGES)), FINISH
+                )
+            )
+        best = max(runs, key=self._merit)
+        if not own.learns_edges:
+            return best
+        rivals = self._race(own, [Run(best.model)], FINISH)
+        rivals += self._race(own, self._starts(size, "trees", fit, 2 * count / size), FINISH)
+        ahead = [run for run in rivals if self._merit(run) > self._merit(best)]
+        return max([best, *fit_runs(own, ahead, FINISH, self.monitor)], key=self._merit)
+
+    def _on_all_rows(self, run: Run) -> Run:
+        if self._raced is self.whole:
+            return run
+        problem = _sharing_edges(self.whole) if shares_edges(run.model) else self.whole
+        return self._run(problem, Run(run.model), self._finish._replace(tol=10 * self._finish.tol))
+
     def _one_group(self) -> Run:
-        start = start_tree if self.whole.learns_edges else self._starts(1)[0]
-        return self._run(self.whole.with_fixed_edges(), start, FINISH)
+        start = start_tree if self.whole.learns_edges else self._starts(1, "random", 0, 1)[0]
+        return self._run(self.whole.with_fixed_edges(), start, self._finish)
 
-    def _judged(self, model: Mixture) -> Fit:
-        rows = self.whole.rows
-        log_likelihood, entropy = rows.parts.sum(partial(_likelihood_and_entropy, model)).tolist()
-        bic = -2 * log_likelihood + model.n_parameters * math.log(rows.total)
-        certainty = 1 - entropy / (rows.total * math.log(len(model))) if len(model) > 1 else 1.0
-        edges, smallest = int((model.forests.parents >= 0).sum()), float(model.weights.min())
-        icl = bic + 2 * entropy
-        return Fit(edges, log_likelihood, model.n_parameters, bic, icl, certainty, smallest)
+    def fit_once(self, size: int) -> Run:
+        """One of the independent fits."""
+        return self._one_group() if size == 1 else self._on_all_rows(self._fit_raced(size, 0))
 
-    def _is_hopeless(self, fits: dict[int, Fit], size: int) -> bool:
-        """Whether BIC has turned, or a further group costs more than any grouping could gain."""
-        best, rows = min(fits, key=lambda k: fits[k].bic), self.whole.rows
-        if sum(k > best for k in fits) >= PATIENCE:
-            return True
-        per_group = np.where(rows.smooth, 2, rows.arities - 1).sum() * math.log(rows.total) / 2
-        return bool((size - best) * per_group > rows.total * np.log(rows.arities).sum() / 2)
+    def run(self, sizes: Sequence[int]) -> dict[int, Size]:
+        rows, jobs = self._raced.rows, list(product(sorted(set(sizes) - {1}), range(N_FITS)))
+        runs = dict(zip(jobs, self.monitor.side_by_side(lambda job: self._fit_raced(*job), jobs)))
 
-    def run(self, sizes: Sequence[int]) -> tuple[Run, dict[int, Fit]]:
-        """The run with the lowest BIC, and the fit of each size."""
-        fits: dict[int, Fit] = {}
-        best = run = None
-        for size in sizes:
-            grown: list[Run] = [] if run is None else [self._grown(run.model, size)]
+        def best_of(size: int) -> Size:
             if size == 1:
-                run = self._one_group()
-            elif grown and self._is_hopeless(fits, size):
-                run = self._run(self.whole.with_fixed_edges(), grown[0], FINISH_OF_LOSER)
-            else:
-                run = self._race([*self._starts(size), *grown])
-            fits[size] = self._judged(run.model)
-            if best is None or fits[size].bic < fits[len(best.model)].bic:
-                best = run
-        assert best is not None
-        return best, fits
+                return Size(self._one_group(), 1.0)
+            fits = [runs[size, number] for number in range(N_FITS)]
+            best = self._on_all_rows(max(fits, key=self._merit))
+            return Size(best, agreement([run.model for run in fits], rows))
+
+        return {size: best_of(size) for size in sizes}

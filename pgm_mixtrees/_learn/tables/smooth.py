@@ -23,6 +23,7 @@ from ..trees.edges import EdgeRule, Gains, edge_parameters
 from ..weighting import WeightedRows
 from .free import FreeTables
 from .marginals import mend_shares, totals_of_states
+from .measured import MeasuredScale, normal_axes
 from .moments import MomentCounter, PairMoments
 from .ordered import OrderedStates
 
@@ -44,6 +45,7 @@ class SmoothTables:
     correlations: np.ndarray  # (d, d): of the scores in the whole data
     independent_rows: float
     shrinkage: float
+    measured: MeasuredScale | None = None  # if the likelihood may choose it over normal scores
 
     def gains(self, pairs: PairMoments) -> Gains:
         return pairs.gains(self.of_groups.gains(pairs.groups))
@@ -57,9 +59,14 @@ class SmoothTables:
         return weighted.table_counts(forests)
 
     @cached_property
-    def _axes(self) -> np.ndarray:
-        shares, scores = self.states.shares, self.states.scores
-        return np.array([scores, np.log(shares) + scores**2 / 2, shares])
+    def _normal_axes(self) -> np.ndarray:
+        return normal_axes(self.states)
+
+    def _axes(self, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
+        """The scores, base measure and shares of the states, and each scale's parameters."""
+        if self.measured is None:
+            return self._normal_axes, 0.0
+        return self.measured.choose(self._normal_axes, totals, self.states.starts, CORRECTION_COST)
 
     def _normal_parameters(self, forests: Forests) -> np.ndarray:
         """(K, d): the parameters of each table, were it not corrected."""
@@ -67,13 +74,15 @@ class SmoothTables:
         of_edge = edge_parameters(arities, smooth, parents, np.arange(len(arities)))
         return np.where(smooth, 2, arities - 1) + of_edge * (parents >= 0)
 
-    def _common_spreads(self, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _common_spreads(
+        self, totals: np.ndarray, scores: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The columns whose variance may as well be the same in all components, and the factor
         (K, d) that makes each deviation so. `totals` (K, all states) are the weights of the states.
         """
         states = self.states
         rows, sums, squares = (
-            np.add.reduceat(totals * states.scores**power, states.starts[:-1], axis=1) + 1e-300
+            np.add.reduceat(totals * scores**power, states.starts[:-1], axis=1) + 1e-300
             for power in range(3)
         )
         variances = np.maximum(squares / rows - (sums / rows) ** 2, 1e-9)
@@ -87,8 +96,9 @@ class SmoothTables:
     ) -> tuple[np.ndarray, np.ndarray]:
         """All tables, with those of labels yet to be filled, and their parameters."""
         tables, corrections = np.empty(forests.n_cells), np.zeros(forests.parents.shape)
-        states, (is_common, stretches) = self.states, self._common_spreads(totals)
-        columns = states.arities, states.starts, states.smooth, self._axes, self.correlations
+        states, (axes, of_scales) = self.states, self._axes(totals)
+        is_common, stretches = self._common_spreads(totals, axes[0])
+        columns = states.arities, states.starts, states.smooth, axes, self.correlations
         priors = max(self.independent_rows, LEAST_PRIOR), SHRINKAGE_SHARE * self.shrinkage
 
         def fill(some: slice) -> None:
@@ -98,6 +108,7 @@ class SmoothTables:
         n_tasks = min(thread_count(), 1 + forests.n_cells // THREAD_CELLS)
         list(thread_map(fill, spans(len(forests), -(-len(forests) // n_tasks))))
         corrections[1:] -= is_common  # a common variance is counted once
+        corrections[0] += of_scales  # and so is a scale
         of_free = forests.heights * (forests.arities - 1)
         return tables, np.minimum(self._normal_parameters(forests) + corrections, of_free)
 

@@ -1,0 +1,1 @@
+"""What is inferred about fitted groups: their number, who joins them, and what follows."""
