@@ -11,7 +11,8 @@ from .._io.tables.spelling import is_number
 from .._wording import Option
 from .terminal import flag_of
 
-DENSITIES = ("mixture", "groups", "tree", "shared-mixture", "hidden-tree")
+GROUPS = {"groups": "TreeClustering", "latent-classes": "LatentClasses"}
+DENSITIES = ("mixture", *GROUPS, "tree", "shared-mixture", "hidden-tree")
 # By name, since the classes take seconds to import.
 CLASSIFIERS = {
     "naive-bayes": "NaiveBayesClassifier",
@@ -60,8 +61,8 @@ def choose(name: str, has_target: bool, settings: dict[str, Any]) -> tuple[type,
     if name == "hidden-tree":
         return library.HiddenTree, settings
     count = settings["n_components"]
-    if is_number(count) and name == "groups":
-        return library.TreeClustering, settings
+    if is_number(count) and name in GROUPS:
+        return getattr(library, GROUPS[name]), settings
     if is_number(count):
         return library.TreeMixture, {**settings, "shared_structure": name == "shared-mixture"}
     needs = {
@@ -73,9 +74,9 @@ def choose(name: str, has_target: bool, settings: dict[str, Any]) -> tuple[type,
     for flag in (flag for flag, given in needs.items() if given):
         raise click.UsageError(
             f"{flag} needs a number of trees, such as --components 4"
-            + (" with --model mixture." if name == "groups" else ".")
+            + (" with --model mixture." if name in GROUPS else ".")
         )
-    if name == "groups":
-        return library.TreeClustering, {**settings, "n_components": None}
+    if name in GROUPS:
+        return getattr(library, GROUPS[name]), {**settings, "n_components": None}
     one_size = {"ensemble": False} if count else {}
     return library.TreeMixtureCV, {**settings, "n_components": None, **one_size}

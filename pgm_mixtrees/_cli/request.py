@@ -5,8 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
+import click
+
 from .._io.tables.contents import FEW
-from .models import REGRESSOR, build, choose, takes
+from .models import GROUPS, REGRESSOR, build, choose, takes
 from .terminal import note
 from .training import Roles, TrainingTable
 
@@ -31,6 +33,10 @@ class Request:
         progress: bool,
     ) -> Request:
         settings = settings | {"categorical": roles.labels(), "missing_as_state": roles.gap_states}
+        if roles.beside and (roles.target or (name := name or "groups") not in GROUPS):
+            raise click.UsageError(
+                f"--covariate and --outcome need --model {' or '.join(GROUPS)}, and no --target."
+            )
         is_sized = settings["n_components"] or settings["n_ensemble"]
         asks_for_classes = bool(name or is_sized or roles.target in roles.categorical)
         roles = replace(roles, classifies=asks_for_classes and name != REGRESSOR)

@@ -50,7 +50,7 @@ def describe(opened: Opened) -> str:
         kind = f"a mixture of {count:,} trees{shared}" if count > 1 else "a Chow-Liu tree"
         if fitted.n_members > 1:
             kind = f"an ensemble of {count:,} trees"
-        if fitted.kind == "TreeClustering":
+        if fitted.counts_groups:
             kind = counted(count, "group")
         return f"{kind} over {counted(len(fitted.schema.names), 'column')}"
     if "n_components_" in fitted.attributes:
@@ -157,6 +157,8 @@ def say_weights(opened: Opened, roles: Roles) -> None:
 def say_columns_read(opened: Opened, table: TrainingTable, roles: Roles) -> None:
     """Print how each column was read, with its number of missing cells and its range."""
     how = _how_read(opened) | dict.fromkeys(roles.drop, _Read("left out: --drop"))
+    how |= dict.fromkeys(roles.outcomes, _Read("an outcome"))
+    how |= dict.fromkeys(roles.covariates, _Read("a covariate"))
     how[roles.weight] = _Read("row weights")
     rows = [["column", "read as", "missing", "range", "states"]]
     for name in table.names:

@@ -57,12 +57,19 @@ class Roles:
     skip_unlabelled: bool
     missing_as_state: tuple[str, ...]
     is_survey: bool = False  # whether `weight` holds sampling weights, and not counts
+    covariates: tuple[str, ...] = ()
+    outcomes: tuple[str, ...] = ()
     # No flag: whether the target is known to be a class, before it is read.
     classifies: bool = False
 
     @property
     def _weight_flag(self) -> str:
         return "--survey-weight" if self.is_survey else "--weight"
+
+    @property
+    def beside(self) -> list[str]:
+        """The columns that are analysed by group, and take no part in the fit."""
+        return list(dict.fromkeys([*self.covariates, *self.outcomes]))
 
     def check(self, names: list[str]) -> None:
         point_out_lone_column(names)
@@ -73,13 +80,16 @@ class Roles:
             "--text": self.text,
             "--categorical": self.categorical,
             "--missing-as-state": self.missing_as_state,
+            "--covariate": self.covariates,
+            "--outcome": self.outcomes,
         }
         for flag, given in flags.items():
             for name in filter(None, given):
                 column_named(name, names, flag)
-        apart = [*filter(None, [self.target, self.weight]), *set(self.drop)]
+        apart = [*filter(None, [self.target, self.weight]), *set(self.drop), *self.beside]
         if twice := {name for name in apart if apart.count(name) > 1}:
-            raise ValueError(f"{listed(twice)} can be only one of --target, --weight and --drop.")
+            first = "--covariate or --outcome" if self.beside else "--target"
+            raise ValueError(f"{listed(twice)} can be only one of {first}, --weight and --drop.")
         if len(apart) == len(names):
             raise ValueError(f"No column is left to learn from beside {listed(apart)}.")
 
@@ -145,7 +155,8 @@ class Roles:
         """Split a table into X, y and the weights."""
         apart = self.target, self.weight
         y, weights = (frame[name] if name else None for name in apart)
-        X = frame.drop(columns=list(filter(None, apart))) if any(apart) else frame
+        others = [*filter(None, apart), *self.beside]
+        X = frame.drop(columns=others) if others else frame
         return X, y, survey_weights(weights) if self.is_survey else weights
 
     def labels(self, table: TrainingTable | None = None) -> list[Hashable] | None:
@@ -153,7 +164,7 @@ class Roles:
         contents = table.findings.contents if table else {}
         words = {name: list(contents[name].words) for name in self.text if name in contents}
         dated = [name for name in words if words[name] and unit_of(objects(words[name]), None)]
-        apart = {self.target, self.weight, *self.drop}
+        apart = {self.target, self.weight, *self.drop, *self.beside}
         return [
             name for name in dict.fromkeys([*self.categorical, *dated]) if name not in apart
         ] or None
@@ -163,34 +174,34 @@ class Roles:
         """The estimators' `missing_as_state`."""
         if not all(self.missing_as_state):  # the flag was given with no name
             return True
-        if clash := {self.target, self.weight, *self.drop} & {*self.missing_as_state}:
+        if clash := {self.target, self.weight, *self.drop, *self.beside} & {*self.missing_as_state}:
             raise click.UsageError(f"--missing-as-state takes features, and not {listed(clash)}.")
         return list(self.missing_as_state) or None
 
 
-def _column_flag(flag: str, help: str, multiple: bool = True) -> Any:
+def column_flag(flag: str, help: str, multiple: bool = True, name: str = "") -> Any:
     def tidied(ctx: click.Context, parameter: click.Parameter, value: Any) -> Any:
         if value is not None and not all(map(tidy, value if multiple else [value])):
             raise click.BadParameter("it takes the name of a column.")
         return tuple(map(tidy, value)) if multiple else value and tidy(value)
 
     help += " Repeatable." * multiple
-    return click.option(flag, metavar="COLUMN", multiple=multiple, callback=tidied, help=help)
+    return click.option(
+        flag, *filter(None, [name]), metavar="COLUMN", multiple=multiple, callback=tidied, help=help
+    )
 
 
 def learns(command: Command) -> Command:
     """Add the flags of `Roles`, passed as `roles`, and those that every model takes."""
 
     @options(
-        _column_flag("--target", "The column that a classifier predicts.", multiple=False),
+        column_flag("--target", "The column that a classifier predicts.", multiple=False),
         click.option("--skip-unlabelled", is_flag=True, help="Leave out rows with no --target."),
-        _column_flag(
-            "--weight", "A column that says how many rows each counts as.", multiple=False
-        ),
-        _column_flag("--survey-weight", "A column of sampling weights, at any scale.", False),
-        _column_flag("--drop", "Leave a column out."),
-        _column_flag("--categorical", "Keep each value of a column as a label: no bins."),
-        _column_flag("--text", "Read a column as text, even where it looks like numbers."),
+        column_flag("--weight", "A column that says how many rows each counts as.", multiple=False),
+        column_flag("--survey-weight", "A column of sampling weights, at any scale.", False),
+        column_flag("--drop", "Leave a column out."),
+        column_flag("--categorical", "Keep each value of a column as a label: no bins."),
+        column_flag("--text", "Read a column as text, even where it looks like numbers."),
         click.option(
             "--missing-as-state",
             metavar="[COLUMN]",

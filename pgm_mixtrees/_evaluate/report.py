@@ -40,6 +40,8 @@ def report(
     y: Any = None,
     title: str | None = None,
     component_names: Sequence[str] | Mapping[int, str] | None = None,
+    covariates: Any = None,
+    outcomes: Any = None,
     sample_weight: Any = None,
     n_resamples: int | None = None,
     random_state: Any = 0,
@@ -64,6 +66,9 @@ def report(
         The heading of the page.
     component_names : list of str, or dict from position to str, optional
         What to call the components of a mixture, in the order of ``weights_``.
+    covariates, outcomes : table, optional
+        For a model of groups, other columns of the rows of `X`. The page then shows what its
+        ``regress`` and ``outcomes`` give.
     sample_weight : array-like of shape (n_rows,), optional
         The weights that the model was fitted with.
     n_resamples : int, optional
@@ -77,9 +82,19 @@ def report(
 
     subject, verbose = subject_of(model, component_names), checked("verbose", verbose)
     n_resamples = None if n_resamples is None else checked("n_resamples", n_resamples)
-    for name, value in {"y": y, "sample_weight": sample_weight, "n_resamples": n_resamples}.items():
+    beside = {"covariates": covariates, "outcomes": outcomes}
+    need_rows = {"y": y, "sample_weight": sample_weight, "n_resamples": n_resamples, **beside}
+    for name, value in need_rows.items():
         if X is None and value is not None:
             raise InputError(Option(name), " is of use only with the rows. Pass them as X.")
+        if name in beside and value is not None and not subject.fitted.counts_groups:
+            raise InputError(Option(name), " needs a TreeClustering or LatentClasses.")
+    if covariates is not None:
+        found = model.regress(X, covariates, sample_weight)
+        subject = replace(subject, fitted=replace(subject.fitted, regression=found))
+    if outcomes is not None:
+        found = model.outcomes(X, outcomes, sample_weight)
+        subject = replace(subject, fitted=replace(subject.fitted, outcomes=found))
     with threads(checked("n_jobs", n_jobs)), replacing(path) as scratch:
         if X is not None:
             sample = Sample.read(model, X, y, sample_weight)

@@ -181,6 +181,13 @@ def study_of(sample: Sample, n_resamples: int | None, seed: int, verbose: Any) -
     if rows and classes:
         rows = class_last(rows, len(classes.labels))
     held_out = held_out_fit(sample, seed, verbose)
+    profiles = resamples.profiles() if sample.fitted.counts_groups else None
     return Study(
-        sample.census, rows, held_out, resamples._shown_edges, resamples._refits, _check(sample)
+        sample.census,
+        rows,
+        held_out,
+        resamples._shown_edges,
+        resamples._refits,
+        _check(sample),
+        profiles,
     )

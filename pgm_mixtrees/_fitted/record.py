@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from .._data.schema import Schema
 from .._gaussian.model import Gaussians, Normal
@@ -72,6 +73,8 @@ class Fitted:
     census: Census | None = None  # of the rows fitted on; files of format 1 have none
     pair_information: PairInformation | None = None  # in the rows of a single tree
     rules: Rulebook | None = None  # None if the fit neither sought any nor was given any
+    regression: pd.DataFrame | None = None  # of groups on covariates, as `regress` gave it
+    outcomes: pd.DataFrame | None = None  # of groups, as `outcomes` gave them
     outline_of: Fitted | None = None  # see `shown`
 
     def __getstate__(self) -> dict[str, Any]:
@@ -87,6 +90,11 @@ class Fitted:
             return Purpose.REGRESSION
         is_one_mixture = self.has_components and not self.mixture.member_of.any()
         return Purpose.GROUPS if is_one_mixture and len(self.mixture) > 1 else Purpose.DENSITY
+
+    @property
+    def counts_groups(self) -> bool:
+        """Whether the fit chose among numbers of groups, and so has a table of them."""
+        return "selection_" in self.attributes
 
     @property
     def predicts(self) -> bool:

@@ -74,7 +74,8 @@ def state_of(fitted: Fitted) -> State:
         state["_census"] = tuple(fitted.census)
     if fitted.rules is not None:
         state["_rules"] = fitted.rules.saved()
-    optional = {"_inputs": fitted.inputs, "_reading": fitted.reading}
+    optional: State = {"_inputs": fitted.inputs, "_reading": fitted.reading}
+    optional |= {"_regression": fitted.regression, "_outcomes": fitted.outcomes}
     return {**state, **fitted.attributes, **{k: v for k, v in optional.items() if v is not None}}
 
 
@@ -100,6 +101,8 @@ def record_from(kind: str, state: State) -> Fitted:
         attributes={name: state.pop(name) for name in attributes if name in state},
         inputs=state.pop("_inputs", None),
         reading=state.pop("_reading", None),
+        regression=state.pop("_regression", None),
+        outcomes=state.pop("_outcomes", None),
         unfinished=progress and {number: _run(run) for number, run in progress.items()},
         rules=Rulebook.of_saved(state.pop("_rules"), schema) if "_rules" in state else None,
         census=Census(*state.pop("_census")) if "_census" in state else None,

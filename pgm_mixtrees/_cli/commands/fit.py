@@ -16,7 +16,7 @@ from ..._limits import MAX_STATES
 from ..._wording import counted
 from ..files import PATH, check_output, find_tables, is_model
 from ..findings import check_of, say_check, say_held_out_score, say_links
-from ..groups import say_groups
+from ..groups import analyse_columns_beside, say_groups
 from ..models import CLASSIFIERS, DENSITIES, REGRESSOR, takes
 from ..opened import Opened
 from ..request import Request
@@ -24,7 +24,7 @@ from ..rules import say_rules, takes_rules
 from ..summary import describe, say_columns_read, say_weights
 from ..table_flags import Reading, reads_tables
 from ..terminal import note, say
-from ..training import Roles, TrainingTable, learns
+from ..training import Roles, TrainingTable, column_flag, learns
 
 CONNECT_SECONDS = 10
 SHOWN_RULES = 12
@@ -119,7 +119,7 @@ def _say_fitted(opened: Opened, table: TrainingTable, request: Request, source: 
     say()
     say_columns_read(opened, table, roles)
     say()
-    if request.name == "groups":
+    if opened.fitted.counts_groups:
         say_groups(opened.fitted)
     elif opened.fitted.kind == "TreeMixtureCV":
         say_links(opened.fitted)
@@ -188,6 +188,8 @@ def _save(model: Any, first_file: FirstFile, path: Path) -> None:
 )
 @click.option("--max-iter", type=click.IntRange(1), metavar="N", help="The most EM iterations.")
 @takes_rules
+@column_flag("--covariate", "For groups: a column that may say who joins which.", name="covariates")
+@column_flag("--outcome", "For groups: a column to compare among them.", name="outcomes")
 @learns
 @click.option("--scheduler", metavar="ADDRESS", help="Fit on this Dask cluster.")
 @click.option("--checkpoint", type=PATH, help="Save each iteration here, and resume from it.")
@@ -234,5 +236,8 @@ def fit(
         model = request.estimator()
         model.fit(*roles.split(table.frame if scheduler else _rows_for(model, table)))
         _save(model, reading.remembered(table.findings), output)
+        if roles.beside:  # after saving, so that a covariate that is refused costs no fit
+            analyse_columns_beside(model, table.frame, roles)
+            model.save(output)
         source = next(iter(files)) if len(files) == 1 else counted(len(files), "file")
         _say_fitted(Opened.of_model(output, model), table, request, str(source))

@@ -14,6 +14,7 @@ from ..._io.networks.building import networks
 from ..._io.tables.spelling import spell
 from ..._model.graph import Graph
 from ..._wording import counted
+from ..certainty import Data, takes_data
 from ..files import model_argument
 from ..groups import say_groups
 from ..opened import Opened
@@ -121,7 +122,10 @@ def _say_gaussians(fitted: Fitted) -> None:
     multiple=True,
     help="Print a column's table of probabilities instead. Repeatable.",
 )
-def show(model_path: Path, chosen: tuple[int, ...], tables: tuple[str, ...]) -> None:
+@takes_data("to give the profiles of groups with intervals", "200")
+def show(
+    model_path: Path, chosen: tuple[int, ...], tables: tuple[str, ...], data: Data | None
+) -> None:
     """Print the columns and trees of MODEL, with the mutual information of each edge in nats."""
     opened = Opened.of(model_path)
     fitted = opened.fitted.shown
@@ -136,14 +140,19 @@ def show(model_path: Path, chosen: tuple[int, ...], tables: tuple[str, ...]) -> 
         raise ValueError(f"There is no --component {k}: the model has {count}, counted from 0.")
     for name in (name for name in names if name not in fitted.node_names):
         raise ValueError(f"{name!r} is in no tree. `mixtrees query` gives its probabilities.")
+    if data and (names or chosen or not fitted.counts_groups):
+        raise click.UsageError(
+            "--data applies to a model of groups, without --table and --component."
+        )
+    resamples = data and data.resamples(opened)
 
     say(f"{model_path} holds {describe(opened)}.")
     if not names:
         say()
         _say_gaussians(fitted) if fitted.is_gaussian else say_columns(opened)
-    if "selection_" in fitted.attributes and not (names or chosen):
+    if fitted.counts_groups and not (names or chosen):
         say()
-        say_groups(fitted)
+        say_groups(fitted, resamples)
     if fitted.rules and not (names or chosen):
         say()
         say_rules(fitted)

@@ -45,7 +45,7 @@ def draw_history(model: object, ax: object) -> Figure:
 
 def draw_search(model: object, ax: object) -> Figure:
     fitted = record_of(model)
-    if fitted and "selection_" in fitted.attributes:
+    if fitted and fitted.counts_groups:
         return draw_selection(fitted.attributes["selection_"], len(fitted.mixture), ax)
     if fitted is None or "cv_results_" not in fitted.attributes:
         raise InputError(
@@ -53,7 +53,7 @@ def draw_search(model: object, ax: object) -> Figure:
             " keeps no record of a search. ",
             Option("kind", "search"),
             Advice(
-                " takes a TreeClustering, a TreeMixtureCV or a TreeMixtureClassifier.",
+                " takes a model of groups, a TreeMixtureCV or a TreeMixtureClassifier.",
                 " takes a mixture whose size `fit` chose.",
             ),
         )

@@ -9,6 +9,7 @@ from ..drawing.annotations import SURENESS, sureness_of, with_certainty, with_na
 from ..drawing.diagram import PRUNED_NOTE, Diagram, diagram_of
 from ..drawing.labels import FONT_SIZE, LINE, text_of
 from ..drawing.scene import scenes_of
+from ..group_tables import TextTable, profiles_table, sizes_table, tables_beside
 from ..words import MAX_LABEL, percent, row_count
 from . import asking, overview, plots
 from .contrasts import contrasts_of
@@ -55,6 +56,15 @@ def _diagram(subject: Subject) -> Diagram:
     return replace(diagram, notes=notes)
 
 
+def _group_tables(subject: Subject) -> list[TextTable]:
+    fitted, names = subject.fitted, subject.component_names
+    if not fitted.counts_groups:
+        return []
+    profiles = subject.study.profiles if subject.study else None
+    with_intervals = [] if profiles is None else [profiles_table(fitted, profiles, names)]
+    return [sizes_table(fitted), *with_intervals, *tables_beside(fitted, names)]
+
+
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("pgm_mixtrees._views", "report"),
@@ -68,6 +78,7 @@ def _template() -> jinja2.Template:
         percent=percent,
         rows=row_count,
         text=text_of,
+        label=lambda text: text_of(text, MAX_LABEL),
         whole="{:,.0f}".format,
         sureness=sureness_of,
     )
@@ -99,6 +110,7 @@ def render(subject: Subject, title: str | None) -> str:
         misfits=misfits,
         rules=subject.fitted.rules.entries if subject.fitted.rules else (),
         contrasts=contrasts_of(subject, diagram, overlap),
+        group_tables=_group_tables(subject),
         dependencies=dependencies,
         diagram=diagram,
         trees=[(scene, node_tables(subject, diagram, scene)) for scene in scenes],

@@ -63,6 +63,7 @@ class Study(NamedTuple):
     edges: pd.DataFrame  # of the trees that are shown, as `bootstrap` gives them
     refits: list[Fitted]  # to resampled rows
     check: Check | None  # None if the model cannot be checked
+    profiles: pd.DataFrame | None = None  # of groups that were counted, with intervals
 
 
 @dataclass(frozen=True, eq=False)
