@@ -9,10 +9,15 @@ import sys
 import warnings
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import public_data
+import statsmodels.api as sm
 from measuring import best_time, chosen, environment, seconds, show
+from r_peers import cpu_timed, in_r
+from scipy.special import expit
 
 import pgm_mixtrees as pm
 
@@ -36,6 +41,55 @@ def coverage(quick: bool) -> None:
         covered = (ends[:, 0] <= chains.LOG_ODDS_RATIO) & (ends[:, 1] >= chains.LOG_ODDS_RATIO)
         lines.append([label, f"{covered.mean():.1%}", f"{np.diff(ends).mean():.2f}"])
     show(f"Multiple imputation, {n_tables:,} tables", ["", "Coverage", "Mean width"], lines)
+
+
+SLOPES = ["educ", "IQ", "exper"]
+WAGE_DRAWS, WAGE_COPIES = 30, 4
+
+
+def _wage_draw(wages: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """500 rows, and the same with gaps in two columns that depend on two others."""
+    rng = np.random.default_rng(seed)
+    full = wages.iloc[rng.integers(len(wages), size=500)].reset_index(drop=True)
+    z = (full - full.mean()) / full.std()
+    chances = {"educ": expit(-0.95 - 0.7 * z["lwage"]), "IQ": expit(-0.95 + 0.7 * z["exper"])}
+    return full, full.assign(**{c: full[c].mask(rng.random(500) < p) for c, p in chances.items()})
+
+
+def _wage_regression(table: pd.DataFrame) -> Any:
+    return sm.OLS(table["lwage"], sm.add_constant(table.drop(columns="lwage").astype(float))).fit()
+
+
+def slopes(quick: bool) -> None:
+    wages = public_data.survey("wage2")
+    fulls, tables = zip(*(_wage_draw(wages, seed) for seed in range(2 if quick else WAGE_DRAWS)))
+    truth = _wage_regression(wages).params[SLOPES].to_numpy()
+    # A draw's own slopes are unbiased, and to compare with them takes out most of the noise.
+    without_gaps = np.array([_wage_regression(full).params[SLOPES] for full in fulls])
+
+    def pooled(seed: int) -> pd.DataFrame:
+        X, model = tables[seed], pm.TreeMixtureCV(random_state=seed).fit(tables[seed])
+        resamples = pm.bootstrap(model, X, n_resamples=WAGE_COPIES, random_state=seed)
+        return resamples.pool(X, _wage_regression)
+
+    ours = cpu_timed(lambda: pd.concat(map(pooled, range(len(tables)))))
+    results, lines = {"`bootstrap(TreeMixtureCV().fit(X), X)`": ours}, []
+    stacked = pd.concat(X.assign(draw=seed) for seed, X in enumerate(tables))
+    if (peer := in_r("mice", WAGE_COPIES, stacked)) is not None:
+        results["mice"] = peer.set_index("term"), peer["seconds"][0]
+    for label, (found, duration) in results.items():
+        estimate, low, high = (
+            np.column_stack([found.loc[term, name] for term in SLOPES])
+            for name in ("estimate", "low", "high")
+        )
+        errors = pd.DataFrame(100 * (estimate - without_gaps) / truth)
+        biases = [f"{bias:+.0f} ± {error:.0f}" for bias, error in zip(errors.mean(), errors.sem())]
+        covered, mean = ((low <= truth) & (truth <= high)).mean(), errors.mean().abs().mean()
+        lines.append(
+            [label, *biases, f"{mean:.1f}", f"{covered:.0%}", seconds(duration / len(tables))]
+        )
+    header = ["Bias, %", *SLOPES, "Mean absolute", "Coverage", "CPU time"]
+    show(f"Slopes in wage2, {len(tables)} draws", header, lines)
 
 
 def intervals(quick: bool) -> None:
@@ -105,7 +159,7 @@ def posterior(quick: bool) -> None:
     show("`edge_probabilities` on 10,000 rows of 4 states", header, lines)
 
 
-PARTS = {part.__name__: part for part in (coverage, intervals, posterior, outliers, speed)}
+PARTS = {part.__name__: part for part in (coverage, slopes, intervals, posterior, outliers, speed)}
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)

@@ -9,13 +9,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import public_data
-from measuring import installed, seconds, show, timed
+from measuring import installed, seconds, show
+from r_peers import cpu_timed
 from sklearn.metrics import adjusted_rand_score
 
 import pgm_mixtrees as pm
 
 SHARES = [0.5, 0.3, 0.2]
 STAY = 0.8
+CHOOSING_SEEDS = 2  # those with which all sizes are fitted, and not only the true one
 
 
 class Survey(NamedTuple):
@@ -75,7 +77,7 @@ def score_from_the_truth(survey: Survey) -> float:
 
 
 class Found(NamedTuple):
-    picked: int
+    picked: float  # NaN if the size was given
     index: float  # adjusted Rand, at the true number of groups
     duration: float  # of choosing among 1 to 8
     shortfall: float = np.nan  # in training score, behind EM from the truth
@@ -83,11 +85,11 @@ class Found(NamedTuple):
 
 def ours(survey: Survey, seed: int) -> Found:
     X, size = survey.answers, survey.groups.max() + 1
-    chosen, duration = timed(lambda: pm.TreeClustering(random_state=seed).fit(X))
-    model = chosen
-    if chosen.n_components_ != size:
-        model = pm.TreeClustering(size, random_state=seed).fit(X)
-    found = Found(chosen.n_components_, adjusted_rand_score(survey.groups, model.labels_), duration)
+    model = pm.TreeClustering(size, random_state=seed).fit(X)
+    found = Found(np.nan, adjusted_rand_score(survey.groups, model.labels_), np.nan)
+    if seed < CHOOSING_SEEDS:
+        chosen, duration = cpu_timed(lambda: pm.TreeClustering(random_state=seed).fit(X))
+        found = found._replace(picked=chosen.n_components_, duration=duration)
     if survey.orders is None:
         return found
     return found._replace(shortfall=score_from_the_truth(survey) - model.score(X))
@@ -97,7 +99,7 @@ def stepmix(survey: Survey, seed: int) -> Found:
     X = survey.answers.apply(lambda column: pd.Series(pd.factorize(column, sort=True)[0]))
     X, kind = X.where(X >= 0), "categorical_nan" if (X < 0).any(axis=None) else "categorical"
     make = partial(installed("stepmix.stepmix").StepMix, measurement=kind, n_init=3, progress_bar=0)
-    models, duration = timed(lambda: [make(k, random_state=seed).fit(X) for k in range(1, 9)])
+    models, duration = cpu_timed(lambda: [make(k, random_state=seed).fit(X) for k in range(1, 9)])
     index = adjusted_rand_score(survey.groups, models[survey.groups.max()].predict(X))
     return Found(1 + int(np.argmin([model.bic(X) for model in models])), index, duration)
 
@@ -105,19 +107,21 @@ def stepmix(survey: Survey, seed: int) -> Found:
 def _line(name: str, method: str, results: list[Found], size: int) -> list[str]:
     picked, index, duration, shortfall = np.array(results).T
     close = "" if np.isnan(shortfall).all() else f"{(shortfall <= 0.01).sum()} of {len(results)}"
-    right = f"{(picked == size).sum()} of {len(results)}"
+    right = f"{(picked == size).sum()} of {np.isfinite(picked).sum()}"
     rand = f"{index.mean():.2f}" if size > 1 else ""
-    return [f"{name}: {method}", right, rand, close, seconds(duration.mean())]
+    return [f"{name}: {method}", right, rand, close, seconds(np.nanmean(duration))]
 
 
 def run(quick: bool) -> None:
     warnings.simplefilter("ignore")
     methods = {"`TreeClustering()`": (ours, 10)}
     if installed("stepmix"):
-        methods["StepMix"] = (stepmix, 2)
+        methods["StepMix"] = (stepmix, CHOOSING_SEEDS)
+    else:
+        print("Skipped StepMix: it is not installed.\n")
     X, party = public_data.table("vote")
     vote, lines = Survey(X, pd.factorize(party)[0]), []
-    ours(likert(100, np.random.default_rng(0)), 0)  # compiled code is loaded
+    ours(likert(100, np.random.default_rng(0)), CHOOSING_SEEDS)  # compiled code is loaded
     for name, make in (SURVEYS | {"vote, against party": lambda rng: vote}).items():
         for method, (find, n_seeds) in methods.items():
             surveys = [make(np.random.default_rng(seed)) for seed in range(1 if quick else n_seeds)]

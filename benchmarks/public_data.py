@@ -35,6 +35,10 @@ def mixed(name: str) -> pd.DataFrame:
     return pd.read_csv(path(f"mixed/{name}.csv.gz"))
 
 
+def survey(name: str) -> pd.DataFrame:
+    return pd.read_csv(path(f"surveys/{name}.csv.gz"))
+
+
 def whole_table(name: str) -> pd.DataFrame:
     """A table from any of the folders, with its dates parsed. Only an empty cell is missing."""
     folders = {"adult": "tables"} | dict.fromkeys(["taxis", "diamonds", "california"], "mixed")

@@ -40,3 +40,13 @@ def study(n_rows, seed):
     }
     tables = pd.DataFrame(answers, columns=list("abcdefgh")), {"x": x}, outcomes
     return Study(*map(pd.DataFrame, tables), groups)
+
+
+def rated(n_rows, seed):
+    """The same study on a scale of five points, with gaps and two items that overlap."""
+    found, rng = study(n_rows, seed), np.random.default_rng([seed, 1])
+    noise = rng.normal(size=(n_rows, 8))
+    noise[:, 1] = 0.7 * noise[:, 0] + np.sqrt(1 - 0.7**2) * noise[:, 1]
+    leanings = 2.3 * (SAYS_YES[found.groups] - 0.5)
+    answers = pd.DataFrame(1 + np.searchsorted([-1.3, -0.45, 0.45, 1.3], leanings + noise))
+    return found._replace(answers=answers.mask(rng.random(answers.shape) < 0.05))
