@@ -51,11 +51,11 @@ def make(name, **options):
 
 def thorough(name):
     """For a test of accuracy: options that undo the shortcuts of `make`, and a light prior."""
-    return (
-        {"n_states": "auto", "max_iter": 60, "equivalent_sample_size": 1.0}
-        if name == "HiddenTree"
-        else {}
-    )
+    options = {
+        "HiddenTree": {"n_states": "auto", "max_iter": 60, "equivalent_sample_size": 1.0},
+        "LatentClasses": {"n_components": 3, "effort": 0.3},
+    }
+    return options.get(name, {})
 
 
 def of_features(model, attribute):

@@ -66,7 +66,7 @@ def _warn_of_doubts(selection: pd.DataFrame, size: int, rows: Rows) -> None:
             "groups, or collect more " + ("columns." if most == free_cells(rows) else "rows.")
         )
     if line["smallest_share"] * max(rows.total, rows.n_rows) < 0.5:
-        warn(f"Group {size - 1} of the {size} is empty: no row belongs to it. Use fewer groups.")
+        warn(f"The {size} groups include an empty one: no row belongs to the last. Use fewer.")
     if line["agreement"] < LEAST_AGREEMENT:
         warn(
             f"The {size} groups do not repeat: independent fits agree at only "

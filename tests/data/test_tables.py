@@ -1,5 +1,4 @@
 import datetime as dt
-import warnings
 from decimal import Decimal
 
 import numpy as np
@@ -28,7 +27,8 @@ from sklearn.exceptions import NotFittedError
 
 from pgm_mixtrees import ChowLiuTree, NaiveBayesClassifier, TreeMixture
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+# These tables hold no real groups, which a model of two of them says.
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore:The . groups")
 
 LEVELS = pd.CategoricalDtype(["lo", "mid", "hi"], ordered=True)
 DAYS = [dt.date(2020, 1, 1), dt.date(2021, 1, 1)]
@@ -331,7 +331,6 @@ def test_where_the_identifier_rule_starts():
 
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_rows_of_weight_zero_add_no_labels(name):
-    warnings.filterwarnings("ignore", "The 2 groups overlap")
     model = fit(name, table(a="xyxz", b="1213").assign(c=[0, 1, 1, 0.5]), None, [1, 1, 1, 0])
     assert of_features(model, "state_names_") == {"a": ["x", "y"], "b": [1, 2], "c": [0, 1]}
 

@@ -155,6 +155,15 @@ def test_one_row_is_one_group_and_a_fit_needs_effort(kind):
         kind(3, effort=0).fit(X)
 
 
+def test_an_empty_group_is_named():
+    X = pd.DataFrame({"a": list("xyx"), "b": list("uvv")})
+    with pytest.warns(UserWarning) as caught:
+        model = TreeClustering(2, effort=0.02, random_state=0).fit(X)
+    assert any("include an empty one" in str(warning.message) for warning in caught)
+    with pytest.raises(ValueError, match="Group 1 is empty"):
+        model.outcomes(X, [1.0, 2.0, 3.0])
+
+
 def test_with_a_penalty_a_fit_is_no_worse_than_latent_classes():
     X = yes_no()[0]
     for n_init in 1, 10:

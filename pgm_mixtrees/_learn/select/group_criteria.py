@@ -49,7 +49,7 @@ def saturated_log_likelihood(rows: Rows) -> float | None:
     """That of the rows' own shares. None unless they are a complete table of labels in memory."""
     if not rows.complete or rows.smooth.any() or (distinct := rows.compacted()) is rows:
         return None
-    counts = np.concatenate(distinct.parts.sum(lambda block: [block.weights]))
+    counts = np.concatenate(distinct.parts.sum(lambda block: [np.asarray(block.weights)]))
     return float(xlogy(counts, counts / rows.total).sum())
 
 
