@@ -27,7 +27,7 @@ class TreeClustering(Groups):
     {equivalent_sample_size}
     effort : float, default=1.0
         Scales the number of starts.
-    {root_node random_state n_jobs verbose smooth_columns handle_unknown}
+    {root_node random_state n_jobs verbose smooth_columns handle_unknown rules}
 
     Attributes
     ----------
@@ -50,6 +50,7 @@ class TreeClustering(Groups):
         categorical: Any = "auto",
         missing_as_state: Any = False,
         handle_unknown: str = "warn",
+        rules: Any = None,
     ) -> None:
         self._store(locals())
 
@@ -66,7 +67,7 @@ class LatentClasses(Groups):
     {group_sizes}
     effort : float, default=1.0
         Scales the number of random starts, which is 30 for each size.
-    {random_state n_jobs verbose columns handle_unknown}
+    {random_state n_jobs verbose columns handle_unknown rules}
 
     Attributes
     ----------
@@ -93,6 +94,7 @@ class LatentClasses(Groups):
         categorical: Any = "auto",
         missing_as_state: Any = False,
         handle_unknown: str = "warn",
+        rules: Any = None,
     ) -> None:
         self._store(locals())
 

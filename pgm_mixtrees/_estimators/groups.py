@@ -25,6 +25,7 @@ from .._evaluate.resampling import Sample
 from .._fitted.census import Census
 from .._fitted.record import Fitted, RunReport
 from .._fitting.progress import progress_bar
+from .._fitting.rules import rules_of
 from .._fitting.training import edge_rule, read_table_to_fit
 from .._learn.em.runs import Monitor, check_sizes
 from .._learn.em.steps import Problem
@@ -110,12 +111,13 @@ class Groups(ReportsRuns, Density):
             schema, rows, _ = read_table_to_fit(settings, X, None, sample_weight)
             sizes = settings.n_components or identified_sizes(rows, DEFAULT_SIZES)
             check_sizes(rows, sizes)
+            rules = rules_of(settings.rules, schema, X, sample_weight)
             problem = _problem(settings, schema, rows)
             fits = GroupSearch(problem, settings.effort, seed, Monitor(progress)).run(sizes)
             lines = [criteria(fit.run.model, problem.rows, fit.agreement) for fit in fits.values()]
             selection = pd.DataFrame(lines, pd.Index(fits, name="n_components"))
             run = fits[selection["bic"].idxmin()].run
-            facts = {"runs": RunReport.of([run]), "census": Census.of(rows)}
+            facts = {"runs": RunReport.of([run]), "census": Census.of(rows), "rules": rules}
         model, unlabelled = run.model.heaviest_first(), copy.copy(self)
         unlabelled._keep(schema, model, **facts)
         found = {"n_components_": len(model), "selection_": selection}
