@@ -100,7 +100,9 @@ class TreeMixtureCV(ReportsRuns, Density):
         """
         settings, seed = self._settings(), seed_of(self.random_state)
         ensemble = settings.n_components is None if self.ensemble == "auto" else settings.ensemble
-        goal = Goal(settings.n_components, None if ensemble else 1, settings.effort)
+        goal = Goal(settings.n_components, n_runs=1, effort=settings.effort)
+        if ensemble:  # many short runs beat a few long ones
+            goal = replace(goal, n_runs=None, max_iter=12)
         with threads(settings.n_jobs), progress_bar(settings.verbose, "EM") as progress:
             schema, rows, _ = read_table_to_fit(settings, X, None, sample_weight)
             rules = rules_of(settings.rules, schema, X, sample_weight)

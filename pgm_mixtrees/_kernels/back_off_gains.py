@@ -123,12 +123,13 @@ def back_off_gains(
     gaps: np.ndarray,
     most_states: tuple[int, int],
     unit: float,
+    is_wanted: np.ndarray,
     gains: np.ndarray,
     support: np.ndarray,
 ) -> None:
     """The `gains` (K, pairs) over the rows that hold both cells, and the weight of those rows.
 
-    `most_states` are those of the two widest columns.
+    `most_states` are those of the two widest columns. A pair that is not wanted is left as it is.
     """
     d, (tallest, widest) = len(gaps), most_states
     by_indicator, memory = np.empty((tallest + 1, tallest + 1)), np.empty(tallest * widest)
@@ -142,6 +143,8 @@ def back_off_gains(
     )
     for low in range(d):
         for high in range(low + 1, d):
+            if not is_wanted[row_start(low, d) + high]:
+                continue
             u, height = low, first[low + 1] - first[low] + 1 - gaps[low]
             v, width = high, first[high + 1] - first[high] + 1 - gaps[high]
             if height < width:

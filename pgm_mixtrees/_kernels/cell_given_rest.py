@@ -13,7 +13,7 @@ from .compiling import helper, kernel
 TRUSTED = 1e-200  # a sum of plain probabilities that is smaller is taken again in logarithms
 
 
-class Trees(NamedTuple):
+class TreeArrays(NamedTuple):
     """Forests as `Forests` lays them out. State x of node v has the index ``starts[v] + x``.
 
     After the states of all nodes comes one more, of a node that stands above all the roots.
@@ -28,7 +28,7 @@ class Trees(NamedTuple):
     logs: np.ndarray
 
 
-class Room(NamedTuple):
+class SweepWorkspace(NamedTuple):
     """For one row in one forest."""
 
     inside: np.ndarray  # by state: log P(the cells below the node | state)
@@ -51,7 +51,7 @@ def _scale(logs: np.ndarray, start: int, size: int, scaled: np.ndarray) -> float
 
 @helper
 def _log_dot(
-    trees: Trees, cell: int, step: int, logs: np.ndarray, scaled: np.ndarray, top: float
+    trees: TreeArrays, cell: int, step: int, logs: np.ndarray, scaled: np.ndarray, top: float
 ) -> float:
     """log Σ table × vector, along a line or a column. `scaled` and `top` are from `_scale`."""
     total = 0.0
@@ -66,21 +66,29 @@ def _log_dot(
 
 
 @helper
-def _pass_up(trees: Trees, k: int, row: np.ndarray, room: Room) -> int:
+def _pass_up(trees: TreeArrays, k: int, row: np.ndarray, workspace: SweepWorkspace) -> int:
     """Returns how much of `sent` it has filled."""
-    inside, sent, later, starts, at = room.inside, room.sent, room.later, trees.starts, 0
+    inside, sent, later, starts, at = (
+        workspace.inside,
+        workspace.sent,
+        workspace.later,
+        trees.starts,
+        0,
+    )
     for state in range(len(inside)):
         inside[state] = 0.0
     for position in range(len(row) - 1, -1, -1):
         v = trees.order[k, position]
         u, x, own, arity = trees.parents[k, v], row[v], starts[v], trees.arities[v]
-        top = _scale(inside, own, arity, room.scaled) if x < 0 else 0.0
+        top = _scale(inside, own, arity, workspace.scaled) if x < 0 else 0.0
         for a in range(trees.arities[u] if u >= 0 else 1):
             line = trees.offsets[k, v] + a * arity
             if x >= 0:
                 sent[at] = trees.logs[line + x] + inside[own + x]
             else:
-                sent[at] = _log_dot(trees, line, 1, inside[own : own + arity], room.scaled, top)
+                sent[at] = _log_dot(
+                    trees, line, 1, inside[own : own + arity], workspace.scaled, top
+                )
             later[at] = inside[starts[u] + a]
             inside[starts[u] + a] += sent[at]
             at += 1
@@ -89,27 +97,27 @@ def _pass_up(trees: Trees, k: int, row: np.ndarray, room: Room) -> int:
 
 @helper
 def _add_node(
-    room: Room, own: int, arity: int, log_weight: float, top: float, sums: np.ndarray
+    workspace: SweepWorkspace, own: int, arity: int, log_weight: float, top: float, sums: np.ndarray
 ) -> float:
     """Add P(state, all other cells) to `sums`, which are in units of e^top. Returns the new top."""
     new_top = top
     for state in range(own, own + arity):
-        new_top = max(new_top, log_weight + room.outside[state] + room.inside[state])
+        new_top = max(new_top, log_weight + workspace.outside[state] + workspace.inside[state])
     if new_top == -np.inf:
         return top
     shrink = np.exp(top - new_top)
     for state in range(own, own + arity):
-        joint = log_weight + room.outside[state] + room.inside[state]
+        joint = log_weight + workspace.outside[state] + workspace.inside[state]
         sums[state] = sums[state] * shrink + np.exp(joint - new_top)
     return new_top
 
 
 @kernel
 def cells_given_rest(
-    trees: Trees,
+    trees: TreeArrays,
     log_weights: np.ndarray,
     rows: np.ndarray,
-    room: Room,
+    workspace: SweepWorkspace,
     tops: np.ndarray,
     sums: np.ndarray,
 ) -> None:
@@ -118,11 +126,11 @@ def cells_given_rest(
     That is `sums` (n, all states), which starts at 0, times the exponential of `tops` (n, d), which
     starts at -inf.
     """
-    outside, sent, later, starts = room.outside, room.sent, room.later, trees.starts
+    outside, sent, later, starts = workspace.outside, workspace.sent, workspace.later, trees.starts
     for k in range(len(log_weights)):
         for i in range(len(rows)):
             row = rows[i]
-            at = _pass_up(trees, k, row, room)
+            at = _pass_up(trees, k, row, workspace)
             outside[-1] = 0.0
             for v in trees.order[k]:
                 u, own, arity, table = (
@@ -137,13 +145,13 @@ def cells_given_rest(
                 for a in range(height):
                     later[at + a] += outside[starts[u] + a]
                     outside[starts[u] + a] += sent[at + a]
-                top = _scale(later, at, height, room.scaled) if above < 0 else 0.0
+                top = _scale(later, at, height, workspace.scaled) if above < 0 else 0.0
                 for x in range(arity):
                     if above >= 0:
                         outside[own + x] = later[at + above] + trees.logs[table + above * arity + x]
                     else:
                         others = later[at : at + height]
                         outside[own + x] = _log_dot(
-                            trees, table + x, arity, others, room.scaled, top
+                            trees, table + x, arity, others, workspace.scaled, top
                         )
-                tops[i, v] = _add_node(room, own, arity, log_weights[k], tops[i, v], sums[i])
+                tops[i, v] = _add_node(workspace, own, arity, log_weights[k], tops[i, v], sums[i])

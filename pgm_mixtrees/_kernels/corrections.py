@@ -6,7 +6,7 @@ from .compiling import helper, kernel
 from .tilting import line_total
 
 CORRECTION_COST = 2.0  # nats for each parameter of a correction
-CORRECTION_PRIOR = 1.0  # imaginary rows in a corrected region that follow the normal
+CORRECTION_PRIOR = 1.0  # pseudocounts in a corrected region that follow the normal
 FEWEST_ROWS = 4.0  # in a region that may be corrected
 FREE_STATES = 20  # on a side of a table that may be free altogether: those of a short scale
 EMPTY_LINE = 1e-6  # of a row, so that a line with no counts keeps its shape

@@ -43,14 +43,14 @@ def binary_gains(
     prior: np.ndarray,
     totals: np.ndarray,
     arities: np.ndarray,
-    imaginary: float,
+    pseudocounts: float,
     out: np.ndarray,
 ) -> None:
     """Rows × mutual information, where every column is complete and has at most two states.
 
     Unless it is empty, `prior` is added to each line of `counts`. `totals` include it.
     """
-    size, cell = len(arities), imaginary / 4
+    size, cell = len(arities), pseudocounts / 4
     ones, margins, varies = np.empty(size), np.empty(size), np.empty(size)
     zeros = np.zeros(size)
     for k in range(len(totals)):
@@ -102,7 +102,7 @@ def pair_gains(
     first: np.ndarray,
     gaps: np.ndarray,
     widest: int,
-    imaginary: float,
+    pseudocounts: float,
     out: np.ndarray,
     support: np.ndarray,
 ) -> None:
@@ -115,7 +115,7 @@ def pair_gains(
             for v in range(u + 1, d):
                 fill_table(component, totals[k], first, u, v, table)
                 height, width = first[u + 1] - first[u] + 1, first[v + 1] - first[v] + 1
-                cell = imaginary / ((height - gaps[u]) * (width - gaps[v]))
+                cell = pseudocounts / ((height - gaps[u]) * (width - gaps[v]))
                 gain = rows = 0.0
                 for b in range(width):
                     margin[b] = 0.0

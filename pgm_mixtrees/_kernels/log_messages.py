@@ -26,7 +26,7 @@ class Model(NamedTuple):
     logs: np.ndarray
 
 
-class Room(NamedTuple):
+class LogWorkspace(NamedTuple):
     """What the pass up leaves for the pass down, for one row in one forest."""
 
     beliefs: np.ndarray  # (all states,): log P(the evidence below | state), and then the posterior
@@ -57,10 +57,12 @@ def _weigh_in_logs(
 
 
 @helper
-def _pass_up(model: Model, k: int, row: np.ndarray, maximise: bool, room: Room) -> float:
+def _pass_up(
+    model: Model, k: int, row: np.ndarray, maximise: bool, workspace: LogWorkspace
+) -> float:
     """The log-probability of the row's evidence. A subtree without any sends nothing."""
     arities, parents, order, offsets, starts, tables, logs = model
-    beliefs, informed, given, scaled = room
+    beliefs, informed, given, scaled = workspace
     score, base = 0.0, offsets[k, 0]
     for position in range(len(row) - 1, -1, -1):
         v = order[k, position]
@@ -116,7 +118,7 @@ def _pass_down(
     model: Model,
     k: int,
     row: np.ndarray,
-    room: Room,
+    workspace: LogWorkspace,
     weight: float,
     counts: np.ndarray,
     seed: int,
@@ -124,7 +126,7 @@ def _pass_down(
 ) -> None:
     """Turn the beliefs of the missing nodes into posteriors; or into one joint draw."""
     arities, parents, order, offsets, starts, tables, _ = model
-    beliefs, informed, given, _ = room
+    beliefs, informed, given, _ = workspace
     counting, base = len(counts) > 0, offsets[k, 0]
     for position in range(len(row)):
         v = order[k, position]
@@ -149,7 +151,7 @@ def _pass_down(
 @kernel
 def propagate(
     model: Model,
-    room: Room,
+    workspace: LogWorkspace,
     rows: np.ndarray,
     weights: np.ndarray,
     soft: np.ndarray,
@@ -171,20 +173,20 @@ def propagate(
     marginals : (n, all states) or (n, 0); the weighted posterior of each missing cell is added.
     drawn : (n, d) or (n, 0); receives a joint draw of the missing cells.
     """
-    d, starts, beliefs = rows.shape[1], model.starts, room.beliefs
+    d, starts, beliefs = rows.shape[1], model.starts, workspace.beliefs
     descend = counts.size + marginals.size + drawn.size > 0
     for k in range(len(weights)):
         for i in range(len(rows)):
             if weights[k, i] == 0:
                 continue
             for v in range(d):
-                room.informed[v] = maximise or len(soft) > 0
+                workspace.informed[v] = maximise or len(soft) > 0
             for state in range(len(beliefs)):
                 beliefs[state] = soft[state] if len(soft) else 0.0
-            scores[k, i] = _pass_up(model, k, rows[i], maximise, room)
+            scores[k, i] = _pass_up(model, k, rows[i], maximise, workspace)
             if not descend or scores[k, i] == -np.inf:
                 continue
-            _pass_down(model, k, rows[i], room, weights[k, i], counts, seed + i * d, drawn[i])
+            _pass_down(model, k, rows[i], workspace, weights[k, i], counts, seed + i * d, drawn[i])
             for v in range(d if marginals.size else 0):
                 for state in range(starts[v], starts[v + 1] if rows[i, v] < 0 else 0):
                     marginals[i, state] += weights[k, i] * beliefs[state]

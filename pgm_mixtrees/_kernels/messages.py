@@ -50,7 +50,7 @@ class Tables(NamedTuple):
     by_child: np.ndarray  # transposed
 
 
-class Room(NamedTuple):
+class Workspace(NamedTuple):
     """What the pass up leaves for the pass down, and scratch arrays."""
 
     beliefs: np.ndarray
@@ -116,12 +116,19 @@ def _scale_up(beliefs: np.ndarray, at: int, arity: int) -> float:
 
 
 @kernel
-def pass_up(tree: Tree, tables: Tables, gaps: Gaps, room: Room, scores: np.ndarray) -> None:
+def pass_up(
+    tree: Tree, tables: Tables, gaps: Gaps, workspace: Workspace, scores: np.ndarray
+) -> None:
     """Add to each row's score the log-likelihood of its pieces, unless the score is -inf."""
     cells, starts, rows, places = gaps
-    beliefs, informed, sent, paired = room.beliefs, room.informed, room.sent, room.paired
+    beliefs, informed, sent, paired = (
+        workspace.beliefs,
+        workspace.informed,
+        workspace.sent,
+        workspace.paired,
+    )
     by_parent, by_child = tables
-    children, likelihoods, n_sent = room.children, room.likelihoods, 0
+    children, likelihoods, n_sent = workspace.children, workspace.likelihoods, 0
     for row in range(len(scores)):
         likelihoods[row] = 1.0
     for gap in range(len(rows)):
@@ -131,7 +138,7 @@ def pass_up(tree: Tree, tables: Tables, gaps: Gaps, room: Room, scores: np.ndarr
         v = tree.order[position]
         u, offset, height, width = tree.parents[v], tree.offsets[v], tree.heights[v], tree.widths[v]
         own, above, n_paired = places[v], places[u], 0
-        room.sent_starts[v] = n_sent
+        workspace.sent_starts[v] = n_sent
 
         # A missing node under an observed parent, or under none, is the top of a piece.
         for gap in range(np.uint64(starts[v]), np.uint64(starts[v + 1])):
@@ -189,22 +196,37 @@ def pass_up(tree: Tree, tables: Tables, gaps: Gaps, room: Room, scores: np.ndarr
 
 @kernel
 def pass_down(
-    tree: Tree, tables: Tables, gaps: Gaps, room: Room, weights: np.ndarray, counts: Tables
+    tree: Tree,
+    tables: Tables,
+    gaps: Gaps,
+    workspace: Workspace,
+    weights: np.ndarray,
+    counts: Tables,
 ) -> None:
     """After `pass_up`, turn each belief into the row's weight times the posterior.
 
     Those of the tables' cells are added to `counts`, unless it is empty. Weights lie within ±1.
     """
     cells, starts, rows, places = gaps
-    beliefs, informed, sent, paired = room.beliefs, room.informed, room.sent, room.paired
-    children, parents, pairs, by_parent = room.children, room.parents, room.pairs, tables.by_parent
+    beliefs, informed, sent, paired = (
+        workspace.beliefs,
+        workspace.informed,
+        workspace.sent,
+        workspace.paired,
+    )
+    children, parents, pairs, by_parent = (
+        workspace.children,
+        workspace.parents,
+        workspace.pairs,
+        tables.by_parent,
+    )
     counts_by_parent, counts_by_child = counts
     counting = len(counts_by_parent) > 0
 
     for position in range(len(tree.order)):
         v = tree.order[position]
         u, offset, height, width = tree.parents[v], tree.offsets[v], tree.heights[v], tree.widths[v]
-        own, above, n_paired, n_sent = places[v], places[u], 0, room.sent_starts[v]
+        own, above, n_paired, n_sent = places[v], places[u], 0, workspace.sent_starts[v]
 
         for gap in range(np.uint64(starts[v]), np.uint64(starts[v + 1])):
             row = rows[gap]
@@ -256,13 +278,13 @@ def pass_down(
 def add_marginals(
     tree: Tree,
     gaps: Gaps,
-    room: Room,
+    workspace: Workspace,
     weights: np.ndarray,
     lines: np.ndarray,
     marginals: np.ndarray,
 ) -> None:
     """After `pass_down`, add each belief times its row's weight to its line of `marginals`."""
-    beliefs, first_state = room.beliefs, 0
+    beliefs, first_state = workspace.beliefs, 0
     for v in range(len(tree.arities)):
         arity = tree.arities[v]
         for gap in range(gaps.starts[v], gaps.starts[v + 1]):

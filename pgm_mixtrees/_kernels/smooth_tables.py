@@ -7,7 +7,7 @@ from .corrections import correct
 from .normal_tables import normal_table
 from .tilting import line_total
 
-LABEL_PRIOR = 2.0  # imaginary rows for each label that follow the column in the whole component
+LABEL_PRIOR = 2.0  # pseudocounts for each label that follow the column in the whole component
 LEAST_FLOOR = 1e-100  # so that no cell is zero, however heavy the rows
 
 
@@ -45,7 +45,7 @@ def _normal_joint(
 ) -> None:
     """The joint distribution of two smooth columns.
 
-    prior : the means of the five statistics in `prior_rows` imaginary rows.
+    prior : the means of the five statistics in `prior_rows` pseudocounts.
     floor : the probability that is spread as if the columns were independent, for stray rows.
     stretch : factors for the deviations of the two scores.
     """
@@ -104,7 +104,7 @@ def smooth_tables(
     """Fill every table that has a smooth column, and the parameters (K, d) of its `corrections`.
 
     axes : (3, all states); the score, log(share) + score² / 2, and the share in the whole data.
-    independent_rows, related_rows : imaginary rows that have those shares. The second kind also
+    independent_rows, related_rows : pseudocounts that have those shares. The second kind also
         has the `correlations` (d, d).
     stretches : (K, d); the factor for the deviation of each column in each component.
     """

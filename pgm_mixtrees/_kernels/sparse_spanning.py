@@ -204,7 +204,7 @@ def boruvka(
     weights: np.ndarray,
     arities: np.ndarray,
     *,
-    imaginary: float,
+    pseudocounts: float,
     penalty: float | None,
     required: np.ndarray,
     forbidden: np.ndarray,
@@ -215,14 +215,14 @@ def boruvka(
 
     `spread` calls a function on shares of an array, perhaps in threads.
     """
-    d, total, cell = len(arities), float(weights.sum()), imaginary / 4
+    d, total, cell = len(arities), float(weights.sum()), pseudocounts / 4
     by_column, barred = ones.tocsc(), _graph(np.concatenate([forbidden, forbidden[:, ::-1]]), d)
     cells = by_column.indptr, by_column.indices, ones.indptr, ones.indices
     data = *cells, weights, barred.indptr, barred.indices
     counts, margins = weights @ ones, np.empty(d)
     _margins(counts, total, cell, margins)
     columns, by_count = np.stack([counts, margins, arities - 1.0], 1), np.lexsort((counts, arities))
-    settings = total, cell, penalty or 0.0, 1.0 / (max(total + imaginary, 1e-290) * TOLERANCE)
+    settings = total, cell, penalty or 0.0, 1.0 / (max(total + pseudocounts, 1e-290) * TOLERANCE)
     floor = -1e15 if penalty is None else 1.0  # the lowest rank that an edge may have
     rank, partner, edges = np.full(d, np.inf), np.full(d, -1), required
     ranges = np.zeros((2 << (d - 1).bit_length(), 4), np.int64)

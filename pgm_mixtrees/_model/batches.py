@@ -8,9 +8,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from .._kernels.messages import (
-    Room,
     Tables,
     Tree,
+    Workspace,
     add_counts,
     add_marginals,
     pad_tables,
@@ -47,7 +47,7 @@ def layout_of(forests: Forests) -> PaddedTables:
     return _layouts[forests]
 
 
-def _room(forests: Forests, rows: CodedRows) -> Room:
+def _workspace(forests: Forests, rows: CodedRows) -> Workspace:
     """Allocate a workspace that is large enough for any of the forests and any batch of rows."""
     _, heights, widths, most_cells = layout_of(forests)
     most_paired = np.minimum(rows.most_gaps, rows.most_gaps[forests.parents])  # (K, d)
@@ -55,7 +55,7 @@ def _room(forests: Forests, rows: CodedRows) -> Room:
     beliefs, children, sent, parents, pairs = aligned(
         n_beliefs, n_beliefs, n_sent, n_sent, most_cells
     )
-    return Room(
+    return Workspace(
         beliefs=beliefs,
         informed=np.empty(rows.most_gaps.sum(), bool),
         likelihoods=np.empty(len(rows)),
@@ -81,7 +81,7 @@ def pass_batches(
     Those two may be empty. A score that is -inf is skipped. One that is out of range becomes NaN,
     and its row adds nothing else.
     """
-    layout, room = layout_of(mixture.forests), _room(mixture.forests, rows)
+    layout, workspace = layout_of(mixture.forests), _workspace(mixture.forests, rows)
     size, counted = layout.most_cells, layout.most_cells if counts.size else 0
     tables, sums = Tables(*aligned(size, size)), Tables(*aligned(counted, counted))
     for k in np.flatnonzero(weights.any(axis=1)).tolist():
@@ -92,14 +92,16 @@ def pass_batches(
             sums.by_parent[:] = sums.by_child[:] = 0.0
         for some, gaps in rows.batches:
             own = scores[k].take(some)
-            pass_up(tree, tables, gaps, room, own)
+            pass_up(tree, tables, gaps, workspace, own)
             scores[k][some] = own
             if counts.size:
                 shares = weights[k].take(some) * np.isfinite(own) / heaviest
-                pass_down(tree, tables, gaps, room, shares, sums)
+                pass_down(tree, tables, gaps, workspace, shares, sums)
             elif marginals.size:
                 possible = np.isfinite(own).astype(np.float64)
-                pass_down(tree, tables, gaps, room, possible, sums)
-                add_marginals(tree, gaps, room, weights[k].take(some) * possible, some, marginals)
+                pass_down(tree, tables, gaps, workspace, possible, sums)
+                add_marginals(
+                    tree, gaps, workspace, weights[k].take(some) * possible, some, marginals
+                )
         if counts.size:
             add_counts(tree, sums, heaviest, counts[first_cell:])

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels.cell_given_rest import Room, Trees, cells_given_rest
+from .._kernels.cell_given_rest import SweepWorkspace, TreeArrays, cells_given_rest
 from .coded_rows import with_hidden
 from .forests import starts_of
 from .mixture import Mixture, log
@@ -25,12 +25,14 @@ def given_rest(mixture: Mixture, rows: np.ndarray) -> GivenRest:
     d, rows = rows.shape[1], with_hidden(rows.T, len(mixture.arities)).T
     forests, starts = mixture.forests, starts_of(mixture.arities)
     n_states, n_lines = starts[-1], forests.heights.sum(axis=1).max()
-    room = Room(*map(np.empty, (n_states + 1, n_states + 1, n_lines, n_lines, n_states)))
+    workspace = SweepWorkspace(
+        *map(np.empty, (n_states + 1, n_states + 1, n_lines, n_lines, n_states))
+    )
     tops, sums = np.full(rows.shape, -np.inf), np.zeros((len(rows), n_states))
     layout = forests.arities, forests.parents, forests.order, forests.offsets
-    trees = Trees(*layout, starts, mixture.tables, mixture.logs)
+    trees = TreeArrays(*layout, starts, mixture.tables, mixture.logs)
     rows = np.array(rows, np.int16, order="C")
-    cells_given_rest(trees, log(mixture.weights), rows, room, tops, sums)
+    cells_given_rest(trees, log(mixture.weights), rows, workspace, tops, sums)
     totals = np.add.reduceat(sums, starts[:-1], axis=1)
     with np.errstate(invalid="ignore"):
         probabilities = sums / np.repeat(totals, mixture.arities, axis=1)

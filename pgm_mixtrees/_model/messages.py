@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels.log_messages import Model, Room, propagate
+from .._kernels.log_messages import LogWorkspace, Model, propagate
 from .._kernels.transposing import transposed
 from .batches import layout_of, pass_batches
 from .coded_rows import CodedRows, with_hidden
@@ -132,7 +132,7 @@ def _row_by_row(
     if Wanted.DRAWS in wanted:
         found.drawn[:] = rows
     model = Model._make([*forests.arrays, starts, mixture.tables, mixture.logs])
-    room = Room(
+    workspace = LogWorkspace(
         beliefs=np.empty(starts[-1]),
         informed=np.empty(len(mixture.arities), bool),
         given=np.empty(len(mixture.tables)),  # only one forest's worth is touched
@@ -140,5 +140,5 @@ def _row_by_row(
     )
     rows, weights = np.array(rows, np.int16, order="C"), np.array(weights, np.float64, order="C")
     soft = np.zeros(0) if soft is None else soft
-    propagate(model, room, rows, weights, soft, maximise, seed, *found)
+    propagate(model, workspace, rows, weights, soft, maximise, seed, *found)
     return found

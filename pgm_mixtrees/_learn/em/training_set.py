@@ -83,7 +83,7 @@ class TrainingSet:
         return self.whole.shares if self.whole else state_shares(self.rows)
 
     def family_of(self, free: FreeTables, independent_rows: float, shrinkage: float) -> Family:
-        """With the free tables of `grouped`, and the imaginary rows of any smooth tables."""
+        """With the free tables of `grouped`, and the pseudocounts of any smooth tables."""
         if self.ordered is None:
             return free
         priors = self._correlations, independent_rows, shrinkage
@@ -92,7 +92,7 @@ class TrainingSet:
     def family(
         self, equivalent_sample_size: float = 0.0, shrinkage: float = 0.0, per_cell: float = 0.0
     ) -> Family:
-        """With imaginary rows that are uniform, follow these rows' pairs, and follow the shares."""
+        """With pseudocounts that are uniform, follow these rows' pairs, and follow the shares."""
         grouped = self.grouped
         pairs = grouped._pair_marginals.scaled_to(shrinkage) if shrinkage else None
         marginal = MarginalSmoothing(per_cell, grouped.shares) if per_cell else None

@@ -14,11 +14,13 @@ from ..._data.rows import Rows
 from ..._model.inference import MISSING
 from ..._model.mixture import Mixture
 from ..em.driver import Run, Stop, Stopping, drive
+from ..em.runs import cheap_restarts
 from ..em.steps import Iteration
 from .learner import TOLERANCE, Adapted, Learner, Recipe
 
 TEMPERATURES = (1.0, 1.7, 3.0, 5.0, 8.0)
 SMALL_SIZE = 8  # up to which a size that does not help is no reason to stop
+SHARP_SIZE = 4  # up to which every tree has rows enough, and no higher temperature is tried
 PREDICTING_PATIENCE = 4  # more steps without a gain, since the score of a target rises unevenly
 # The shares of one tree's score that a step and a higher temperature must gain. Warmth blurs
 # what holds among several columns, so it is worth only a clear gain.
@@ -113,10 +115,18 @@ class Trials:
     def _margin(self, share: float) -> float:
         return max(TOLERANCE, share * abs(self._score_of_tree))
 
+    def _persistence(self, size: int) -> int:
+        """The starts to try, and the steps to wait for a gain.
+
+        A few trees may need several to part, where groups differ only in their dependence.
+        """
+        return (
+            1 if size == 1 else min(1 + SMALL_SIZE // size, cheap_restarts(self.learner.rows, size))
+        )
+
     def _best_step(self, start: Mixture, temperature: float) -> _Step:
-        # A few trees are cheap, and may need some steps to leave a start at which they are alike.
-        patience = 1 + SMALL_SIZE // len(start) + PREDICTING_PATIENCE * self.held_out.predicts
-        patience = patience if len(start) > 1 else 1
+        patience = self._persistence(len(start))
+        patience += PREDICTING_PATIENCE * (self.held_out.predicts and len(start) > 1)
 
         def validate(adapted: Adapted) -> float:
             return self.held_out.score(adapted.model)
@@ -154,11 +164,11 @@ class Trials:
 
         An ensemble also gets one at 1. That overfits, which averaging mends, and blurs nothing.
         """
-        n_starts = 1 if size == 1 else max(SMALL_SIZE // size, 1)  # they are cheap, and may matter
-        starts = [self.learner.start(size, init, (self.seed, size, n)) for n in range(n_starts)]
+        seeds = [(self.seed, size, number) for number in range(self._persistence(size))]
+        starts = [self.learner.start(size, init, seed) for seed in seeds]
         tried = ((start, self._best_step(start, coolest)) for start in starts)
         start, first = max(tried, key=lambda pair: pair[1].score)
-        steps = [first if size == 1 else self._warmest(start, first)]
+        steps = [first if size <= SHARP_SIZE else self._warmest(start, first)]
         if self.for_ensemble and steps[0].temperature > 1:
             steps.append(first if coolest == 1 else self._best_step(start, 1.0))
         return [self._finished(start, init, step) for step in steps]

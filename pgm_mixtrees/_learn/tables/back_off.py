@@ -30,6 +30,9 @@ DAMPING = 0.3
 # Rows that vote for the whole data's edges, since few rows give up a sure edge for one that they
 # favour by chance. A component with a share 1/K of the rows gets 2 K votes, up to 30.
 VOTES_PER_TREE, MOST_VOTES = 2.0, 30.0
+# In a wide table a component chooses among each column's best partners in the whole data: so many
+# for all columns together, and so many for each at least.
+ALL_PARTNERS, FEWEST_PARTNERS = 1000, 10
 # Leaving a row out costs all edges between binary columns about the same. So those are ranked by
 # their information, which sparse rows allow too, with so many rows that follow the whole data.
 BINARY_PRIOR = 3.0
@@ -132,13 +135,15 @@ class BackOffTables(BackOff):
         """The tables of the components, from their `counts`."""
         return self.backed_off(forests, counts, self.whole_pairs.table_counts(forests), DAMPING)
 
-    def _gains_of_groups(self, pairs: PairCounts) -> tuple[np.ndarray, np.ndarray]:
+    def _gains_of_groups(
+        self, pairs: PairCounts, is_wanted: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         indicators, whole, d = pairs.indicators, self.whole_groups, len(self.rows.arities)
         gains, support = np.zeros((2, len(pairs.totals), d * (d + 1) // 2))
         most_states = tuple(np.sort(np.append(indicators.arities, 1))[:-3:-1].tolist())
         layout = indicators.first, indicators.gaps, most_states
         counts = pairs.pairs, pairs.totals, whole.pairs[0], whole.totals[0]
-        back_off_gains(*counts, *layout, self.rows.dispersion, gains, support)
+        back_off_gains(*counts, *layout, self.rows.dispersion, is_wanted, gains, support)
         return gains, support
 
     def _gains_under(self, hubs: np.ndarray) -> np.ndarray:
@@ -168,7 +173,9 @@ class BackOffTables(BackOff):
         Groups miss the dependence within them. The rows that hold both cells also miss some, if
         one column decides whether the other is missing.
         """
-        (shown,), (support,) = self._gains_of_groups(self.whole_groups)
+        d = len(self.rows.arities)
+        every_pair = np.ones(d * (d + 1) // 2, bool)
+        (shown,), (support,) = self._gains_of_groups(self.whole_groups, every_pair)
         unshown = np.zeros(len(shown))
         if self._has_groups:
             unshown += np.maximum(self._gains_of_states() - np.maximum(shown, 0.0), 0.0)
@@ -177,11 +184,21 @@ class BackOffTables(BackOff):
             unshown += np.maximum(restored - self.whole_groups.gains().values[0], 0.0)
         return (shown + unshown) / self.rows.total, unshown / np.maximum(support, 1.0)
 
+    @cached_property
+    def _is_shortlisted(self) -> np.ndarray:
+        """(pairs,): whether one column is among the other's best partners in the whole data."""
+        d = len(self.rows.arities)
+        gains, pairs = np.zeros((d, d)), np.triu_indices(d)
+        gains[pairs] = self._whole_gains[0]
+        ranks = np.argsort(np.argsort(-(gains + gains.T), axis=1, kind="stable"), axis=1)
+        return (np.minimum(ranks, ranks.T) < max(FEWEST_PARTNERS, ALL_PARTNERS // d))[pairs]
+
     def gains(self, pairs: PairCounts) -> Gains:
-        (values, support), (whole, unshown) = self._gains_of_groups(pairs), self._whole_gains
+        values, support = self._gains_of_groups(pairs, self._is_shortlisted)
+        whole, unshown = self._whole_gains
         n_trees = self.rows.total / np.maximum(pairs.totals, 1.0)
         votes = np.minimum(VOTES_PER_TREE * n_trees, MOST_VOTES)
-        values += support * unshown + votes[:, None] * whole
+        values += support * unshown + votes[:, None] * whole * self._is_shortlisted
         rows_of_pairs = None if self.rows.complete else support + votes[:, None]
         return Gains(values, pairs.totals + votes, rows_of_pairs)
 

@@ -150,7 +150,7 @@ class PairCounts:
         return replace(self, incomplete_pairs=True)
 
     def gains(self, uniform: float = 0.0, prior: PairCounts | None = None) -> Gains:
-        """The gains of all edges, with `uniform` imaginary rows and those of `prior` added."""
+        """The gains of all edges, with `uniform` pseudocounts and those of `prior` added."""
         indicators, d = self.indicators, len(self.indicators.arities)
         totals = self.totals if prior is None else self.totals + prior.totals
         values = np.zeros((len(totals), d * (d + 1) // 2))

@@ -21,7 +21,7 @@ LIGHT_ROW = 1e-9
 
 
 class Prior(Protocol):
-    """Imaginary rows that are added to every component."""
+    """Pseudocounts that are added to every component."""
 
     @property
     def uniform(self) -> float:
@@ -57,16 +57,16 @@ class Dirichlet:
 class CellPrior(NamedTuple):
     """A `Prior` for forests whose edges are settled."""
 
-    imaginary: np.ndarray
+    pseudocounts: np.ndarray
     uniform: float = 0.0
     pairs: None = None
 
     def counts(self, forests: Forests) -> np.ndarray:
-        return self.imaginary
+        return self.pseudocounts
 
 
 class MarginalSmoothing(NamedTuple):
-    """Imaginary rows in which every column has its own shares, so many for each cell of a table.
+    """Pseudocounts in which every column has its own shares, so many for each cell of a table.
 
     A large table is smoothed much, and a small one hardly at all. Each line is pulled toward the
     column's shares. The tables have different numbers of rows, so these are no part of the gains

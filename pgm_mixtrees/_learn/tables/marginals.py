@@ -19,7 +19,7 @@ from ..._model.mixture import Mixture
 from ..weighting import WeightedRows, responsibilities
 
 LEAST_GAIN = 0.25  # nats in a column, below which a share is within its own noise
-AGREEING_ROWS = 2.0  # imaginary ones in each group of states, so that none is tilted to zero
+AGREEING_ROWS = 2.0  # pseudocounts in each group of states, so that none is tilted to zero
 MOST_SWEEPS = 50
 UNSEEN_STATE = 0.1  # of a row, in each state, so that none is impossible
 

@@ -27,7 +27,7 @@ from .measured import MeasuredScale, normal_axes
 from .moments import MomentCounter, PairMoments
 from .ordered import OrderedStates
 
-# Five moments need fewer imaginary rows than a table of cells. They get this share of `shrinkage`.
+# Five moments need fewer pseudocounts than a table of cells. They get this share of `shrinkage`.
 SHRINKAGE_SHARE = 0.1
 LEAST_PRIOR = 1e-3  # of a row. Without any, one row would ask for a variance of zero
 THREAD_CELLS = 10**5  # from which tables are worth another thread
@@ -37,7 +37,7 @@ SHARE_SWEEPS = 6  # in each M step, toward the shares of the groups of states
 
 @dataclass(frozen=True, eq=False)
 class SmoothTables:
-    """A `Family`. Its imaginary rows have the shares of the whole data."""
+    """A `Family`. Its pseudocounts have the shares of the whole data."""
 
     states: OrderedStates
     of_groups: FreeTables  # on the groups of states, and so on the labels
@@ -143,7 +143,7 @@ class SmoothTables:
     def log_prior(self, model: Mixture) -> float:
         """Of the tables of labels, less the cost of the corrections."""
         grouped, in_grouped, cells = self.states.label_cells(model.forests)
-        imaginary, tables = self.of_groups.prior.counts(grouped)[in_grouped], model.tables[cells]
-        of_labels = xlogy(imaginary * (tables > 0), tables).sum()
+        pseudocounts, tables = self.of_groups.prior.counts(grouped)[in_grouped], model.tables[cells]
+        of_labels = xlogy(pseudocounts * (tables > 0), tables).sum()
         corrections = (model.parameters - self._normal_parameters(model.forests)).sum()
         return float(of_labels - CORRECTION_COST * corrections)

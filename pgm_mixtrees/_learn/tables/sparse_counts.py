@@ -76,7 +76,7 @@ class SparseCounts:
                 self.ones if len(rows) == len(weights) else self.ones[rows],
                 weights[rows],
                 self.arities,
-                imaginary=uniform,
+                pseudocounts=uniform,
                 penalty=float(rule.cost(1.0)) if rule.penalises else None,
                 required=rule.required,
                 forbidden=rule.forbidden,

@@ -18,7 +18,7 @@ class Gains(NamedTuple):
     """Rows × mutual information of every pair of columns, packed, for each component."""
 
     values: np.ndarray  # (K, pairs)
-    totals: np.ndarray  # (K,): rows, imaginary ones included
+    totals: np.ndarray  # (K,): rows, the pseudocounts included
     support: np.ndarray | None  # (K, pairs): rows that hold both cells; None if all do
 
     def copy(self) -> Gains:

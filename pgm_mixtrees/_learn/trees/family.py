@@ -61,7 +61,7 @@ class Family(EdgeScorer, Protocol):
         """Nearly `fit`, but with no zero, which EM could not leave when a gap needs it."""
 
     def lightly_smoothed(self) -> Family:
-        """The same kind of table with one imaginary row, for the first steps of a start."""
+        """The same kind of table with one pseudocount, for the first steps of a start."""
 
     def log_prior(self, model: Mixture) -> float:
         """What the prior adds to the objective."""

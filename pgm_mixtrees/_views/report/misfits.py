@@ -10,7 +10,7 @@ from .subject import Subject
 MAX_MISFITS = 5
 
 
-class Difference(NamedTuple):
+class MisfitRow(NamedTuple):
     question: str
     model: str
     observed: str
@@ -18,7 +18,7 @@ class Difference(NamedTuple):
 
 class Misfits(NamedTuple):
     summary: str
-    differences: list[Difference]
+    differences: list[MisfitRow]
     fewest_rows: int = FEWEST_ROWS
 
 
@@ -31,13 +31,13 @@ def _observed(misfit: Misfit) -> str:
     return f"{hits:,} of {rows:,} ({percent(misfit.observed)})"
 
 
-def _difference(subject: Subject, misfit: Misfit) -> Difference:
+def _difference(subject: Subject, misfit: Misfit) -> MisfitRow:
     def words(statement: Statement) -> str:
         variable = subject.variables[statement.column]
         return variable.finding(variable.place_of_bin(statement.state))
 
     when = ", when " * bool(misfit.conditions) + " and ".join(map(words, misfit.conditions))
-    return Difference(words(misfit.event) + when, percent(misfit.model), _observed(misfit))
+    return MisfitRow(words(misfit.event) + when, percent(misfit.model), _observed(misfit))
 
 
 def misfits_of(subject: Subject) -> Misfits | None:
