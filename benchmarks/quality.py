@@ -14,6 +14,7 @@ import experiments
 import groups
 import imputation
 import mixed
+import prediction
 import synthetic
 from measuring import chosen, environment
 
@@ -24,6 +25,9 @@ PARTS = {
     "wide": business.run_filling,
     "experiments": experiments.run,
     "classifiers": classification.run,
+    "business-classes": prediction.run_classes,
+    "business-numbers": prediction.run_numbers,
+    "noise": prediction.run_noise,
     "digits": classification.run_digits,
     "imputation": imputation.run,
     "filling": mixed.run_filling,

@@ -171,6 +171,7 @@ def _verbose(name: str, value: Any) -> Any:
 
 # "Class.argument" overrides "argument". Those that are not here can be checked only on the data.
 CHECKS: dict[str, Check] = {
+    "add_indicator": _switch,
     "alpha": _or_word(_number(), "auto"),
     "categorical": _categorical,
     "component": _number(whole=True),

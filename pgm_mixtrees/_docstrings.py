@@ -77,7 +77,7 @@ alpha : float or "auto", default="auto"
     "objective": """\
 objective : "joint" or "conditional", default="joint"
     "conditional" keeps the edges and refits the tables for P(class | row), as far as held-out
-    rows reward it. It predicts better and takes longer, and no longer describes the features.
+    rows reward it. It predicts better and takes longer. ``joint_`` answers about the features.
     ``refit_params_`` then holds the refit that was chosen, and ``refit_results_`` all tried.""",
     "decisions": """\
 priors : array-like or dict, optional

@@ -5,7 +5,9 @@ import numpy as np
 from .._data.inputs import as_table, is_dask
 from .._data.sources import Labelled
 from .._fitted.checking import MAX_CHECKED_ROWS, Check, can_check, check_fit, question_of
+from .._fitted.importance import most_important
 from .._fitted.record import Fitted
+from .._io.tables.spelling import spell
 from .._wording import counted
 from .terminal import say, say_table
 from .training import Roles, TrainingTable
@@ -51,6 +53,17 @@ def say_links(fitted: Fitted) -> None:
     else:
         rows = [[f"  {link.first}", link.second, f"{link.information:.3f}"] for link in links]
         say_table([["Strongest links", "", "nats"], *rows], "<<>")
+    say()
+
+
+def say_importances(fitted: Fitted) -> None:
+    rows = [
+        [f"  {spell(name)}", f"{nats:.3f}"] for name, nats in most_important(fitted, SHOWN_LINKS)
+    ]
+    if rows:
+        say_table([["Columns that the prediction would miss most", "nats"], *rows], "<>")
+    else:
+        say("The prediction would miss no single column.")
     say()
 
 

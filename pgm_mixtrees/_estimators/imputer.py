@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin, clone
 
 from .._arguments import seed_of
+from .._data.indicators import columns_with_gaps, indicator_name, with_indicators
 from .._docstrings import documented
 from .._fitted.record import Fitted
 from .._io.model_format import State
@@ -28,6 +30,9 @@ class TreeImputer(OneToOneFeatureMixin, TransformerMixin, DiscreteModel):
     sample_posterior : bool, default=False
         Draw each row's missing cells jointly. Otherwise a number gets its mean given the rest of
         the row, and a label its mode.
+    add_indicator : bool, default=False
+        Append a column ``missingindicator_NAME`` for each column that had gaps in fitting, which
+        is true where a cell was missing.
     {random_state n_jobs}
     rules : "auto", list of str or None, default="auto"
         The rules that the filled cells keep. "auto" leaves them to the estimator, and the default
@@ -51,6 +56,7 @@ class TreeImputer(OneToOneFeatureMixin, TransformerMixin, DiscreteModel):
         estimator: Any = None,
         *,
         sample_posterior: bool = False,
+        add_indicator: bool = False,
         random_state: Any = None,
         n_jobs: int | None = None,
         rules: Any = "auto",
@@ -71,10 +77,11 @@ class TreeImputer(OneToOneFeatureMixin, TransformerMixin, DiscreteModel):
         return self.estimator_.rules_
 
     def _state(self) -> State:
-        return {"estimator_": self.estimator_._saved()}
+        return {"estimator_": self.estimator_._saved(), "_flagged": self._flagged}
 
     def _restore(self, state: State) -> None:
         self.estimator_ = state["estimator_"]
+        self._flagged: list[int] = state.get("_flagged", [])
 
     def _unfitted(self) -> Density:
         if self.estimator is None:
@@ -101,6 +108,7 @@ class TreeImputer(OneToOneFeatureMixin, TransformerMixin, DiscreteModel):
         if settings.rules != "auto":
             model.set_params(rules=settings.rules)
         self.estimator_ = model.fit(X, sample_weight=sample_weight)
+        self._flagged = columns_with_gaps(X) if settings.add_indicator else []
         schema = self._fitted.schema
         if empty := [name for name, c in zip(schema.names, schema.columns) if not c.labels]:
             warn(f"{listed(empty)} had no value in fitting, and so cannot be filled. Drop it.")
@@ -121,7 +129,23 @@ class TreeImputer(OneToOneFeatureMixin, TransformerMixin, DiscreteModel):
         self._check_fitted()
         seed = seed_of(self.random_state) if self.sample_posterior else None
         filled = self.estimator_._filled(X, random_state=seed, whole=True)
-        if not hasattr(filled, "columns"):
-            return filled
-        names = [name for name in self._fitted.schema.inputs if name in filled.columns]
-        return filled if names in ([], list(filled.columns)) else filled[names]
+        inputs = self._fitted.schema.inputs
+        if hasattr(filled, "columns"):
+            names = [name for name in inputs if name in filled.columns]
+            filled = filled if names in ([], list(filled.columns)) else filled[names]
+        return with_indicators(filled, X, inputs, self._flagged) if self._flagged else filled
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns that `transform` gives.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The names of the fitted columns.
+
+        Returns
+        -------
+        ndarray of str
+        """
+        names = super().get_feature_names_out(input_features)
+        return np.array([*names, *map(indicator_name, names[self._flagged])], object)

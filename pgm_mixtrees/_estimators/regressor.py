@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +14,7 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from .._arguments import checked, seed_of
+from .._data.blocks import Block
 from .._data.inputs import TableWithTarget, as_table, is_dask
 from .._data.scales import Scale
 from .._data.schema import Schema
@@ -20,16 +23,19 @@ from .._data.targets import name_of, read_measures
 from .._docstrings import documented
 from .._fitted.census import Census
 from .._fitted.distribution import blocks_of, per_row
-from .._fitted.predicting import quantile_positions
+from .._fitted.importance import feature_importances
+from .._fitted.predicting import block_posteriors, quantile_positions
 from .._fitted.record import Fitted, RunReport
 from .._fitting.progress import progress_bar
 from .._fitting.training import names_of, read_table_to_fit
 from .._io.networks.building import networks
+from .._learn.classify.additive import AdditiveFit
+from .._learn.classify.logit_basis import States
 from .._learn.em.runs import Monitor
 from .._learn.select.ensemble import Goal, fit_ensemble
-from .._learn.select.refits import pooled_like, refit_members, temperatures_of
+from .._learn.select.refits import run_again
 from .._learn.trees.edges import EdgeRule
-from .._model.regression import target_posteriors
+from .._model.inference import MISSING
 from .._threads import threads
 from .._wording import warn
 from .base import rowwise
@@ -48,6 +54,10 @@ def _target_name(y: Any, features: list[Hashable]) -> Hashable:
     return Schema([], [], features).free_name(name) if name == "target" else name
 
 
+def _additive(schema: Schema, monitor: Monitor) -> AdditiveFit:
+    return AdditiveFit(list(map(States.of, schema.columns[:-1])), monitor)
+
+
 @documented
 class TreeMixtureRegressor(RegressorMixin, ReportsRuns, JointModel):
     """An ensemble of mixtures of trees over the features and a number, which it predicts.
@@ -55,6 +65,11 @@ class TreeMixtureRegressor(RegressorMixin, ReportsRuns, JointModel):
     It gives the whole distribution of the number, takes rows with gaps, and answers queries about
     any column. Its sizes are chosen on held-out rows. It never predicts beyond the range
     of the training values.
+
+    If held-out rows clearly prefer it, as they often do on wide tables, `trees_` is an additive
+    model: one network, refitted for prediction, in which the target is the parent of every feature.
+    The ensemble, `joint_`, then answers about the features, and for rows that lack over a fifth of
+    the cells that a training row has.
 
     Parameters
     ----------
@@ -112,19 +127,26 @@ class TreeMixtureRegressor(RegressorMixin, ReportsRuns, JointModel):
         if settings.categorical == "all":
             settings.categorical = features
         with threads(settings.n_jobs), progress_bar(settings.verbose, "EM") as progress:
-            schema, rows, _ = read_table_to_fit(settings, table, None, sample_weight)
-            goal = Goal(effort=settings.effort, predicts=True)
+            schema, read, _ = read_table_to_fit(settings, table, None, sample_weight)
+            # As a table of counts, so that whole weights and repeated rows get the same folds.
+            rows = replace(read.gathered().compacted(), least_weight=min(read.least_weight, 1.0))
+            goal = Goal(effort=settings.effort)
             rule = EdgeRule(root=len(schema.names) - 1)
             choice = fit_ensemble(rows, None, goal, rule, seed, Monitor(progress))
-        facts = {"runs": RunReport.of(choice.runs), "inputs": features, "census": Census.of(rows)}
-        self._keep(schema, choice.model, attributes={"cv_results_": choice.results()}, **facts)
+            results, additive = choice.results(), _additive(schema, Monitor(progress))
+            again = partial(run_again, results, None, rule=rule, seed=seed)
+            predictor = additive.fit(rows) if additive.beats(again, rows, seed) else None
+        facts = {"runs": RunReport.of(choice.runs), "inputs": features, "census": Census.of(read)}
+        self._keep(
+            schema, choice.model, predictor=predictor, attributes={"cv_results_": results}, **facts
+        )
         return self
 
     def _refit(self, settings: SimpleNamespace, data: Training) -> Fitted:
-        fitted, pool = self._fitted, self._fitted.mixture
-        rule, results = EdgeRule(root=len(data.schema.names) - 1), fitted.attributes["cv_results_"]
-        members = refit_members(pool, temperatures_of(results), data.rows, rule)
-        return replace(fitted, model=pooled_like(pool, members))
+        fitted, rule = self._fitted, EdgeRule(root=len(data.schema.names) - 1)
+        joint = run_again(fitted.attributes["cv_results_"], fitted.mixture, data.rows, rule)
+        predictor = fitted.predictor and _additive(data.schema, Monitor()).fit(data.rows)
+        return replace(fitted, model=joint, predictor=predictor)
 
     @property
     def target_node_(self) -> Hashable:
@@ -133,13 +155,28 @@ class TreeMixtureRegressor(RegressorMixin, ReportsRuns, JointModel):
 
     @property
     def trees_(self) -> list[DiscreteBayesianNetwork]:
-        """The components as pgmpy networks, with the target as a node."""
+        """The networks that predict, in pgmpy's form, with the target as a node."""
         return self._cached(networks)
 
     @property
     def weights_(self) -> np.ndarray:
         """The weight of each component, largest first."""
-        return self._fitted.mixture.weights.copy()
+        return self._fitted.predicting.mixture.weights.copy()
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """For each column, the rise in log loss, in nats, that the model expects without it.
+
+        A column whose information the others repeat gets little. It is worked out on first use.
+        """
+        return self._cached(feature_importances, "importances")
+
+    @property
+    def joint_(self) -> TreeMixtureRegressor:
+        """The regressor of the ensemble alone, whose networks describe the features too."""
+        joint = copy(self)
+        joint._hold(replace(self._fitted, predictor=None))
+        return joint
 
     @property
     def _scale(self) -> Scale:
@@ -150,7 +187,12 @@ class TreeMixtureRegressor(RegressorMixin, ReportsRuns, JointModel):
     def _posteriors(self, X: Any) -> np.ndarray:
         fitted = self._fitted
         blocks = blocks_of(fitted.features, as_table(X), fitted.kind, self._unknown, dense=True)
-        return per_row(lambda block: target_posteriors(fitted.mixture, block.codes), blocks)
+
+        def of_block(block: Block) -> np.ndarray:
+            codes = np.pad(block.codes, ((0, 1), (0, 0)), constant_values=MISSING)
+            return block_posteriors(fitted.joint, codes, len(codes) - 1)
+
+        return per_row(of_block, blocks)
 
     def _in_unit(self, positions: np.ndarray) -> np.ndarray:
         unit = self._scale.unit

@@ -107,10 +107,14 @@ class Resamples:
 
     def _joints(self) -> Iterator[Distribution]:
         # Copies, so that what an answer caches is not kept for all resamples at once.
-        joint = replace(
-            self._fitted.joint, conditional=False
-        )  # the model itself gives that warning
-        return (replace(joint, mixture=replace(refit.mixture)) for refit in self._refits)
+        joint = replace(self._fitted.joint, conditional=False)  # the model gives that warning
+        for refit in self._refits:
+            own, predictor = replace(refit.predicting.mixture), joint.predictor
+            if predictor is None:
+                yield replace(joint, mixture=own)
+            else:
+                predictor = predictor._replace(mixture=own)
+                yield replace(joint, mixture=replace(refit.mixture), predictor=predictor)
 
     def _interval(
         self, answer: Callable[[Distribution], Any], own: np.ndarray, level: float

@@ -163,7 +163,7 @@ def _tested(joint: Distribution, rows: _Binned, parts: list[Statement], n_tried:
 def can_check(fitted: Fitted) -> bool:
     """Whether the model is meant to answer plain questions, and is within the limit."""
     is_small = len(fitted.variables.names) <= MAX_CHECKED_COLUMNS
-    return fitted.has_tables and not fitted.is_conditional and is_small
+    return fitted.has_tables and not fitted.lacks_joint and is_small
 
 
 def check_fit(

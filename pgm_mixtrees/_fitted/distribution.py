@@ -103,6 +103,19 @@ class Question(NamedTuple):
         ]
 
 
+class Predictor(NamedTuple):
+    """Networks that were trained for P(last variable | the others), and answer only that."""
+
+    mixture: Mixture
+    least_known: float  # of the other variables
+
+    def takes(self, evidence: Evidence) -> bool:
+        known, starts = evidence.row >= 0, starts_of(self.mixture.arities)[:-1]
+        if evidence.soft is not None:
+            known |= np.logical_or.reduceat(evidence.soft != 0, starts)
+        return bool(known[:-1].sum() >= self.least_known)
+
+
 @dataclass(frozen=True, eq=False)
 class Distribution:
     """The docstrings of the estimators describe each answer."""
@@ -112,6 +125,7 @@ class Distribution:
     kind: str  # of the estimator, for messages
     conditional: bool = False  # whether it was fitted only for its last variable, given the others
     rules: Rulebook | None = None
+    predictor: Predictor | None = None
 
     @cached_property
     def nodes(self) -> Schema:
@@ -192,7 +206,7 @@ class Distribution:
                 "This classifier was fitted with ",
                 Option("objective", "conditional"),
                 f" to predict {self.schema.names[-1]!r}, so it does not describe the features. To "
-                "query or sample those, fit with ",
+                "query or sample those, fit it again, or with ",
                 Option("objective", "joint"),
                 ".",
             )
@@ -211,6 +225,9 @@ class Distribution:
         free = np.flatnonzero(coded.row[: len(self.schema.names)] < 0).tolist()
         asked = free if names is None else schema.asked(names, coded)
         self._warn_if_conditional(asked)
+        is_for_target = mixture is self.mixture and asked == [len(self.schema.names) - 1]
+        if is_for_target and self.predictor and self.predictor.takes(coded):
+            mixture = self.predictor.mixture
         return Question(schema, mixture, asked, coded)
 
     @cached_property

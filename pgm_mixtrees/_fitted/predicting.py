@@ -4,30 +4,29 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._data.blocks import Block
 from .._data.inputs import Table
 from .._data.scales import Scale
-from .._model import inference
-from .._model.forests import starts_of
+from .._model.regression import posteriors_of
 from .distribution import Distribution, blocks_of, per_row
 from .summaries import states_at
 
 
+def block_posteriors(joint: Distribution, codes: np.ndarray, j: int) -> np.ndarray:
+    """(rows, states of column j), from the `codes` (d, rows), whatever that column holds."""
+    predictor = joint.predictor
+    if predictor is None or j != len(codes) - 1:
+        return posteriors_of(joint.mixture, codes, j)
+    found = np.empty((codes.shape[1], joint.mixture.arities[j]))
+    is_whole = (codes[:-1] >= 0).sum(axis=0) >= predictor.least_known
+    for mixture, rows in (predictor.mixture, is_whole), (joint.mixture, ~is_whole):
+        found[rows] = posteriors_of(mixture, codes[:, rows], j)
+    return found
+
+
 def column_posteriors(joint: Distribution, table: Table, j: int) -> np.ndarray:
     """(rows, states of column j), whatever that column holds. An impossible row gets NaN."""
-    mixture = joint.mixture
-    states = slice(*starts_of(mixture.arities)[j : j + 2])
-
-    def of_batch(batch: inference.WeightedRows) -> np.ndarray:
-        found = inference.cell_posteriors(mixture, batch)[:, states]
-        return np.where(batch.possible[:, None], found, np.nan)
-
-    def of_block(block: Block) -> np.ndarray:
-        codes = block.codes.copy()
-        codes[j] = inference.MISSING
-        return np.concatenate(list(map(of_batch, inference.incomplete_rows(mixture, codes))))
-
-    return per_row(of_block, blocks_of(joint.schema, table, joint.kind, "warn", dense=True))
+    blocks = blocks_of(joint.schema, table, joint.kind, "warn", dense=True)
+    return per_row(lambda block: block_posteriors(joint, block.codes, j), blocks)
 
 
 def quantile_positions(scale: Scale, posteriors: np.ndarray, levels: Sequence[float]) -> np.ndarray:

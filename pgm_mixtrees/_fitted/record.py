@@ -24,7 +24,11 @@ from .._model.summary import can_summarise, summary_tree
 from .._rules.rulebook import Rulebook
 from .census import Census
 from .classes import Classes
-from .distribution import Distribution
+from .distribution import Distribution, Predictor
+
+# Of the features that a training row has. With fewer, a regressor's joint fit predicts better than
+# its additive model, whose terms count on one another.
+KNOWN_SHARE = 0.8
 
 
 class Purpose(Enum):
@@ -75,6 +79,7 @@ class Fitted:
     rules: Rulebook | None = None  # None if the fit neither sought any nor was given any
     regression: pd.DataFrame | None = None  # of groups on covariates, as `regress` gave it
     outcomes: pd.DataFrame | None = None  # of groups, as `outcomes` gave them
+    predictor: Mixture | None = None  # `model`, trained discriminatively for its last variable
     outline_of: Fitted | None = None  # see `shown`
 
     def __getstate__(self) -> dict[str, Any]:
@@ -209,6 +214,25 @@ class Fitted:
         return "refit_params_" in self.attributes
 
     @property
+    def lacks_joint(self) -> bool:
+        """Whether `model` is such a classifier, without its joint fit: files of format 2 are."""
+        return self.is_conditional and self.predictor is None
+
+    @cached_property
+    def predicting(self) -> Fitted:
+        """The record of the networks that predict, which are the ones that the user is handed."""
+        if self.predictor is None:
+            return self
+        return replace(self, model=self.predictor, predictor=None)
+
+    @property
+    def _least_known(self) -> float:
+        """How many features must be known for `predictor` to answer."""
+        if self.purpose is not Purpose.REGRESSION or self.census is None:
+            return 0.0
+        return KNOWN_SHARE * float((1 - self.census.gaps[:-1] / self.census.n_rows).sum())
+
+    @property
     def gaussians(self) -> Gaussians:
         assert isinstance(self.model, Gaussians)
         return self.model
@@ -238,15 +262,16 @@ class Fitted:
         """The distribution of all variables, a classifier's class among them."""
         if self.classes is not None:
             self.schema.check_free(self.class_name, "class_node")
+        predictor = None if self.predictor is None else Predictor(self.predictor, self._least_known)
         return Distribution(
-            self.variables, self.mixture, self.kind, self.is_conditional, self.rules
+            self.variables, self.mixture, self.kind, self.lacks_joint, self.rules, predictor
         )
 
     @cached_property
     def given_classes(self) -> dict[int, Mixture]:
         """P(features | class), for each class that is possible."""
         possible = np.flatnonzero(self.target.priors).tolist()
-        return dict(zip(possible, given_classes(self.mixture, possible)))
+        return dict(zip(possible, given_classes(self.predicting.mixture, possible)))
 
     @cached_property
     def normals(self) -> list[Normal]:

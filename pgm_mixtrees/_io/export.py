@@ -86,7 +86,7 @@ def _network(model: object, component: int | None) -> Any:
     if fitted and fitted.form is Form.SHARED and component is None:
         names = ("z" + "_" * n for n in itertools.count())
         return latent_network(fitted, next(z for z in names if z not in fitted.schema.positions))
-    last = len(fitted.network_components) - 1 if fitted else 0
+    last = len(fitted.predicting.network_components) - 1 if fitted else 0
     if component is None and last:
         raise InputError(
             f"The model has {last + 1} networks, and a file holds one. Choose a ",

@@ -3,6 +3,7 @@
 The keys are the file format. They stay as they are, whatever the record's fields are called.
 """
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -34,6 +35,7 @@ _ATTRIBUTES = {
     "TreeMixtureCV": ("cv_results_", "best_index_", "best_params_"),
     "HiddenTree": ("n_states_", "n_iter_", "validation_scores_"),
     "SPODEClassifier": ("super_parent_", "cv_log_loss_"),
+    "MultinetClassifier": ("cv_results_",),
     "TreeMixtureClassifier": ("n_components_", "cv_results_"),
     "TreeMixtureRegressor": ("cv_results_",),
     "GaussianClassifier": ("coef_", "intercept_", "n_iter_", "converged_"),
@@ -74,6 +76,8 @@ def state_of(fitted: Fitted) -> State:
         state["_census"] = tuple(fitted.census)
     if fitted.rules is not None:
         state["_rules"] = fitted.rules.saved()
+    if fitted.predictor is not None:
+        state["_predictor"] = None if fitted.predictor is model else fitted.predictor
     optional: State = {"_inputs": fitted.inputs, "_reading": fitted.reading}
     optional |= {"_regression": fitted.regression, "_outcomes": fitted.outcomes}
     return {**state, **fitted.attributes, **{k: v for k, v in optional.items() if v is not None}}
@@ -108,6 +112,10 @@ def record_from(kind: str, state: State) -> Fitted:
         census=Census(*state.pop("_census")) if "_census" in state else None,
         pair_information=partial(np.asarray, state.pop("_pairs")) if "_pairs" in state else None,
     )
+    if "_predictor" in state:
+        fitted = replace(fitted, predictor=state.pop("_predictor") or fitted.mixture)
+        if not np.array_equal(fitted.predicting.mixture.arities, fitted.mixture.arities):
+            raise ValueError("its predictor does not fit its columns")
     if state:
         raise ValueError(f"{kind} has no {listed(sorted(state))}")
     return fitted

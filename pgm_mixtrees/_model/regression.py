@@ -1,13 +1,18 @@
-"""The last column of a mixture, given all the others."""
+"""One column of a mixture, given all the others."""
 
 import numpy as np
 
+from .forests import starts_of
 from .inference import MISSING, cell_posteriors, incomplete_rows
 from .mixture import Mixture
 
 
-def target_posteriors(joint: Mixture, features: np.ndarray) -> np.ndarray:
-    """(rows, states of the last column), from the codes (d - 1, rows) of the others."""
-    codes = np.vstack([features, np.full(features.shape[1], MISSING, features.dtype)])
-    batches = incomplete_rows(joint, codes)
-    return np.concatenate([cell_posteriors(joint, one)[:, -joint.arities[-1] :] for one in batches])
+def posteriors_of(mixture: Mixture, codes: np.ndarray, j: int) -> np.ndarray:
+    """(rows, states of column j), from the `codes` (d, rows). An impossible row gets NaN."""
+    codes, states = codes.copy(), slice(*starts_of(mixture.arities)[j : j + 2])
+    codes[j] = MISSING
+    found = np.empty((codes.shape[1], mixture.arities[j]))
+    for batch in incomplete_rows(mixture, codes):
+        of_batch = cell_posteriors(mixture, batch)[:, states]
+        found[batch.positions] = np.where(batch.possible[:, None], of_batch, np.nan)
+    return found

@@ -17,13 +17,15 @@ def table(tmp_path, monkeypatch):
     TABLE.to_csv("t.csv", index=False)
 
 
-def test_fit_gives_the_librarys_model_and_warns_of_questions_about_features():
-    assert "conditional" in run("fit t.csv -o m --target status --objective conditional").stdout
+def test_fit_gives_the_librarys_model_whose_joint_fit_answers_about_features():
+    said = run("fit t.csv -o m --target status --objective conditional").stdout
+    first = X.columns[library.load("m").feature_importances_.argmax()]
+    assert "conditional" in said and said.partition("would miss most")[2].split()[1] == first
     expected = library.TANClassifier(objective="conditional").fit(X, y).predict_proba(X)
     assert library.load("m").predict_proba(X) == pytest.approx(expected)
     assert not run("query m status --given fever=high").stderr
     for line in "query m fever", "sample m -n 2":
-        assert "does not describe the features" in " ".join(run(line).stderr.split())
+        assert not run(line).stderr
 
 
 def test_compare_sets_the_objectives_side_by_side():

@@ -113,3 +113,32 @@ def test_the_imputer_says_what_it_cannot_do():
         TreeImputer(ChowLiuTree()).fit(X)
     with pytest.raises(ValueError, match="must be a density"):
         TreeImputer(TANClassifier()).fit(X)
+
+
+@pytest.mark.parametrize("kind", ["array", "sparse", "pandas", "polars", "dask"])
+def test_indicators_are_those_of_scikit_learn(kind, tmp_path):
+    import dask.dataframe as dd
+    import polars as pl
+    from scipy import sparse
+    from sklearn.impute import SimpleImputer
+
+    from pgm_mixtrees import ChowLiuTree, load
+
+    X = pd.DataFrame(np.random.default_rng(0).integers(3, size=(30, 3)), columns=[*"abc"]) * 1.0
+    X.loc[:3, "c"] = X.loc[2:5, "a"] = np.nan
+    new = X.assign(b=X["c"])
+    convert = {
+        "array": np.array,
+        "sparse": sparse.csr_array,
+        "pandas": pd.DataFrame,
+        "polars": lambda rows: pl.DataFrame({name: rows[name].to_numpy() for name in rows}),
+        "dask": lambda rows: dd.from_pandas(rows, 2),
+    }[kind]
+    TreeImputer(ChowLiuTree(), add_indicator=True).fit(convert(X)).save(tmp_path / "model")
+    model = load(tmp_path / "model")
+    peer = SimpleImputer(add_indicator=True).fit(X.to_numpy() if kind in ("array", "sparse") else X)
+    found = model.transform(convert(new))
+    found = found.toarray() if kind == "sparse" else np.array(found, float)
+    assert not np.isnan(found).any()
+    np.testing.assert_array_equal(found[:, 3:], new[["a", "c"]].isna())
+    assert model.get_feature_names_out().tolist() == peer.get_feature_names_out().tolist()

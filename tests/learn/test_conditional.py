@@ -188,13 +188,40 @@ def test_an_unknown_objective_is_refused():
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
-def test_only_questions_about_the_features_warn(tmp_path):
-    conditional("tan").fit(*additive(100)).save(tmp_path / "model")
-    model = pm.load(tmp_path / "model")
-    model.query("y", {"x0": "hi"}), model.map_query("y"), model.explain(additive(3)[0])
+@pytest.mark.parametrize("name", ["naive", "multinet", "mixture"])
+def test_the_joint_fit_answers_about_the_features(name, tmp_path):
+    X, y = additive(300)
+    conditional(name).fit(X, y).save(tmp_path / "model")
+    model, plain = pm.load(tmp_path / "model"), MODELS[name]().fit(X, y)
+    assert model.refit_params_["n_steps"] > 0 and not hasattr(plain, "joint_")
+    assert model.joint_.objective == "joint" and not hasattr(model.joint_, "refit_params_")
+    np.testing.assert_allclose(model.joint_.predict_proba(X), plain.predict_proba(X))
+    for asked in ["x1"], ["y", "x1"]:
+        found, expected = (one.query(asked, {"x0": "hi"}).values for one in (model, plain))
+        np.testing.assert_allclose(found, expected)
+    assert model.sample(50, random_state=0).equals(plain.sample(50, random_state=0))
+    rows = X[:3].assign(x2=None)
+    for evidence, expected in zip(observed(rows), model.predict_proba(rows)):
+        np.testing.assert_allclose(model.query("y", evidence).values, expected)
+
+
+def test_a_file_without_the_joint_fit_warns_of_questions_about_features():
+    model = conditional("tan").fit(*additive(100))
+    model._hold(model._fitted.predicting)  # as format 2 has it
+    assert not hasattr(model, "joint_")
     for ask in model.sample, model.marginals, model.map_query, lambda: model.query(["y", "x1"]):
         with pytest.warns(UserWarning, match="does not describe the features.*objective='joint'"):
             ask()
+
+
+def test_resamples_have_both_fits():
+    X, y = additive(300)
+    model = conditional("naive").fit(X, y)
+    resamples = pm.bootstrap(model, X, y, n_resamples=30, random_state=0)
+    for asked, evidence in ("y", X.iloc[0].to_dict()), ("x1", {"y": "yes"}):
+        found = resamples.query(asked, evidence)
+        assert (found["low"] < found["probability"]).all()
+        assert (found["probability"] < found["high"]).all()
 
 
 @pytest.mark.parametrize("name", ["naive", "mixture"])

@@ -15,7 +15,7 @@ from ..._io.tables.reading import TABLES
 from ..._limits import MAX_STATES
 from ..._wording import counted
 from ..files import PATH, check_output, find_tables, is_model
-from ..findings import check_of, say_check, say_held_out_score, say_links
+from ..findings import check_of, say_check, say_held_out_score, say_importances, say_links
 from ..groups import analyse_columns_beside, say_groups
 from ..models import CLASSIFIERS, DENSITIES, REGRESSOR, takes
 from ..opened import Opened
@@ -124,6 +124,8 @@ def _say_fitted(opened: Opened, table: TrainingTable, request: Request, source: 
     elif opened.fitted.kind == "TreeMixtureCV":
         say_links(opened.fitted)
         say_held_out_score(opened.fitted)
+    elif opened.fitted.predicts:
+        say_importances(opened.fitted)
     if opened.fitted.rules:
         say_rules(opened.fitted, SHOWN_RULES)
         say()

@@ -13,6 +13,7 @@ from ..._data.inputs import Table, as_table, is_dask
 from ..._data.targets import name_of, read_classes, read_weights
 from ..._docstrings import documented
 from ..._fitted.classes import Classes
+from ..._fitted.importance import feature_importances
 from ..._model.inference import WORKING_CELLS
 from ..._threads import spans, thread_map
 from ..._wording import warn
@@ -81,6 +82,14 @@ class Classifier(ClassifierMixin, Estimator):
     def priors_(self) -> np.ndarray:
         """Their prior probabilities."""
         return self._fitted.target.priors
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """For each column, the rise in log loss, in nats, that the model expects without it.
+
+        A column whose information the others repeat gets little. It is worked out on first use.
+        """
+        return self._cached(feature_importances, "importances")
 
     @rowwise
     @documented

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -27,7 +29,7 @@ from ..._model.mixture import Mixture, log
 from ..._threads import threads
 from ..queries import JointModel
 from .base import Classifier, class_name_of
-from .objective import Pool, refitted, refitted_as
+from .objective import Discriminative
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
@@ -40,7 +42,15 @@ class Learned(NamedTuple):
     form: Form
     attributes: Mapping[str, Any] = {}
     runs: tuple[RunReport, ...] | None = None
-    pool: Pool | None = None  # if the mixture is not to be refitted as one
+
+
+class Chosen(NamedTuple):
+    """What a fit settled on, to be run again on other rows."""
+
+    settings: SimpleNamespace
+    schema: Schema
+    attributes: Mapping[str, Any]
+    start: Mixture | None  # the joint fit, for a resample; none for a fold, whose rows it has seen
 
 
 def _by_class(settings: SimpleNamespace, data: Training) -> ClassRows:
@@ -59,33 +69,19 @@ class DiscreteClassifier(Classifier, JointModel):
     ) -> Learned:
         raise NotImplementedError
 
-    def _relearn(
-        self, settings: SimpleNamespace, schema: Schema, data: ClassRows, priors: np.ndarray
-    ) -> Learned:
-        """`_learn` for a resample. A subclass that has hidden components starts from its own."""
-        return self._learn(settings, schema, data, priors)
+    def _learn_again(self, chosen: Chosen, data: ClassRows, priors: np.ndarray) -> Mixture:
+        """The joint fit to a resample or a fold. A subclass that searches does not search again."""
+        return self._learn(chosen.settings, chosen.schema, data, priors).mixture
 
     def _refit(self, settings: SimpleNamespace, data: Training) -> Fitted:
         fitted, by_class = self._fitted, _by_class(settings, data)
         classes = self._classes_of(fitted.target.column, by_class.masses)
-        mixture, *_, pool = self._relearn(settings, data.schema, by_class, classes.priors)
-        if chosen := fitted.attributes.get("refit_params_"):
-            members, combine = (pool.members, pool.combine) if pool else ([mixture], Mixture.pool)
-            mixture = combine(refitted_as(chosen, members, data.schema, by_class))
-        return replace(fitted, model=mixture, classes=classes)
-
-    def _learn_conditional(
-        self, settings: SimpleNamespace, schema: Schema, data: ClassRows, priors: np.ndarray
-    ) -> Learned:
-        quiet = SimpleNamespace(**vars(settings) | {"verbose": False})
-
-        def learn_again(part: ClassRows) -> list[Mixture]:
-            return [self._learn(quiet, schema, part, priors).mixture]
-
-        joint = self._learn(settings, schema, data, priors)
-        pool = joint.pool or Pool([joint.mixture], learn_again)
-        mixture, attributes = refitted(pool, settings, schema, data)
-        return joint._replace(mixture=mixture, attributes={**joint.attributes, **attributes})
+        chosen = Chosen(settings, data.schema, fitted.attributes, fitted.mixture)
+        joint, predictor = self._learn_again(chosen, by_class, classes.priors), None
+        if fitted.is_conditional:
+            training = Discriminative(fitted.form, data.schema, by_class, classes.priors)
+            predictor = training.apply(fitted.attributes["refit_params_"], joint)
+        return replace(fitted, model=joint, predictor=predictor, classes=classes)
 
     @documented
     def fit(self: Self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -107,18 +103,38 @@ class DiscreteClassifier(Classifier, JointModel):
             (schema, rows, target), data = training, _by_class(settings, training)
             assert target is not None
             classes = self._classes_of(target, data.masses)
-            learn = self._learn if settings.objective == "joint" else self._learn_conditional
-            mixture, form, attributes, runs, _ = learn(settings, schema, data, classes.priors)
+            mixture, form, attributes, runs = self._learn(settings, schema, data, classes.priors)
+            predictor = None
+            if settings.objective == "conditional":
+                chosen = Chosen(settings, schema, attributes, None)
+                again = partial(self._learn_again, chosen, priors=classes.priors)
+                discriminative = Discriminative(form, schema, data, classes.priors)
+                predictor, of_refit = discriminative.choose(mixture, again, settings)
+                attributes = {**attributes, **of_refit}
         name = class_name_of(y, schema.positions)
         name = name if settings.class_node is None else settings.class_node
         facts = {"class_name": name, "classes": classes, "attributes": attributes, "runs": runs}
-        self._keep(schema, mixture, form=form, census=Census.of(rows), **facts)
+        self._keep(schema, mixture, form=form, predictor=predictor, census=Census.of(rows), **facts)
         return self
 
     @property
     def class_node_(self) -> Hashable:
         """The name of the class in networks and queries."""
         return self._fitted.class_name
+
+    @property
+    def joint_(self: Self) -> Self:
+        """With ``objective="conditional"``, the classifier as it was before its refit.
+
+        It answers the questions about features, and draws the samples.
+        """
+        fitted = self._fitted
+        if fitted.predictor is None:
+            raise AttributeError("joint_ needs a fit with objective='conditional'.")
+        kept = {name: x for name, x in fitted.attributes.items() if not name.startswith("refit_")}
+        joint = copy(self).set_params(objective="joint")
+        joint._hold(replace(fitted, predictor=None, attributes=kept))
+        return joint
 
     @property
     def networks_(self) -> list[DiscreteBayesianNetwork]:
@@ -128,7 +144,7 @@ class DiscreteClassifier(Classifier, JointModel):
     @property
     def network_weights_(self) -> np.ndarray:
         """The weight of each of `networks_` in the joint distribution."""
-        return self._fitted.network_weights
+        return self._fitted.predicting.network_weights
 
     def _block_joint(self, block: Block) -> np.ndarray:
         # Class by class in memory, since NumPy is slow to reduce over many short lines.

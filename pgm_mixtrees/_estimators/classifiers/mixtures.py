@@ -14,18 +14,17 @@ from ..._fitted.record import Form, RunReport
 from ..._fitting.progress import drop_empty_columns_or_raise, progress_bar, warn_unless_converged
 from ..._fitting.training import edge_rule
 from ..._learn.classify.augmented import ClassRows
-from ..._learn.classify.mixtures import Multinet, class_last, rerun
+from ..._learn.classify.mixtures import Multinet, class_last, results_by_class
 from ..._learn.em.runs import Monitor, check_sizes, pooled
 from ..._learn.select.ensemble import Goal, average, fit_ensemble
-from ..._learn.select.refits import pooled_like, refit_members, temperatures_of
+from ..._learn.select.refits import run_again
 from ..._learn.trees.edges import EdgeRule
 from ..._limits import BYTES_COUNTED, check_memory, check_trees
-from ..._model.classes import joint_of_classes, with_priors, without_class
+from ..._model.classes import class_shares, joint_of_classes, with_priors, without_class
 from ..._model.mixture import Mixture
 from ..._wording import Advice
 from ..reporting import ReportsRuns
-from .discrete import DiscreteClassifier, Learned
-from .objective import Pool
+from .discrete import Chosen, DiscreteClassifier, Learned
 
 _FIXED_PRIORS = {"equivalent_sample_size": 1.0, "shrinkage": 10.0}
 
@@ -35,14 +34,20 @@ def _joint_of(by_class: list[Mixture], priors: np.ndarray) -> Mixture:
     return joint_of_classes(Mixture.pool(by_class), owners, priors)
 
 
+def _of_each_class(joint: Mixture) -> list[Mixture]:
+    trees, owners = without_class(joint), class_shares(joint).argmax(axis=1)
+    return [trees.select(np.flatnonzero(owners == c)) for c in range(joint.arities[-1])]
+
+
 def _backs_off(settings: SimpleNamespace) -> bool:
     priors = settings.equivalent_sample_size, settings.shrinkage
     return settings.n_components == 1 and priors == ("auto", "auto")
 
 
 def _multinet(settings: SimpleNamespace) -> Multinet:
-    fixed = {name: rows for name, rows in _FIXED_PRIORS.items() if vars(settings)[name] == "auto"}
-    return Multinet(*((vars(settings) | fixed)[name] for name in Multinet._fields))
+    given = {name: getattr(settings, name) for name in Multinet._fields}
+    given |= {name: rows for name, rows in _FIXED_PRIORS.items() if given[name] == "auto"}
+    return Multinet(**given)
 
 
 @documented
@@ -66,6 +71,12 @@ class MultinetClassifier(ReportsRuns, DiscreteClassifier):
     max_iter : int, default=1000
         The limit of iterations in a run, which otherwise stops on gaining under 0.001 nats a row.
     {random_state verbose objective decisions class_node columns handle_unknown n_jobs}
+
+    Attributes
+    ----------
+    cv_results_ : dict of ndarray
+        With ``n_components="auto"``, the candidates tried, as in :class:`TreeMixtureCV`. ``class``
+        is the position of each one's class.
     """
 
     _takes_sparse = True
@@ -111,22 +122,24 @@ class MultinetClassifier(ReportsRuns, DiscreteClassifier):
         rule_for, seed = partial(edge_rule, settings, schema), seed_of(self.random_state)
         with progress_bar(settings.verbose, "EM") as progress:
             by_class = multinet.fit(data, rule_for, seed, Monitor(progress))
-        runs = [run for of_class in by_class for run in of_class]
-        if multinet.n_components != "auto":  # there, held-out rows end the runs
+        runs = [run for of_class in by_class for run in of_class.runs]
+        found = {}
+        if multinet.n_components == "auto":  # held-out rows end its runs
+            found["cv_results_"] = results_by_class(by_class)
+        else:
             warn_unless_converged(runs, Advice("Raise max_iter.", "Raise --max-iter."))
-        mixtures = [pooled(of_class).heaviest_first() for of_class in by_class]
-        return Learned(_joint_of(mixtures, priors), Form.MULTINET, runs=RunReport.of(runs))
+        mixtures = [pooled(of_class.runs).heaviest_first() for of_class in by_class]
+        return Learned(_joint_of(mixtures, priors), Form.MULTINET, found, RunReport.of(runs))
 
-    def _relearn(
-        self, settings: SimpleNamespace, schema: Schema, data: ClassRows, priors: np.ndarray
-    ) -> Learned:
+    def _learn_again(self, chosen: Chosen, data: ClassRows, priors: np.ndarray) -> Mixture:
+        settings, schema, attributes, start = chosen
         if _backs_off(settings):
-            return self._learn(settings, schema, data, priors)
-        multinet = _multinet(settings)
-        refit = partial(multinet.refit, data.data, partial(edge_rule, settings, schema))
-        trees, owners = without_class(self._fitted.mixture), self._fitted.network_classes
-        mixtures = [refit(c, trees.select(np.flatnonzero(owners == c))) for c in range(len(priors))]
-        return Learned(_joint_of(mixtures, priors), Form.MULTINET)
+            return super()._learn_again(chosen, data, priors)
+        rule_for, seed = partial(edge_rule, settings, schema), seed_of(settings.random_state)
+        again = partial(_multinet(settings).again, data.data, rule_for, seed)
+        starts = [None] * len(priors) if start is None else _of_each_class(start)
+        results = attributes.get("cv_results_")
+        return _joint_of([again(results, c, one) for c, one in enumerate(starts)], priors)
 
     @property
     def network_classes_(self) -> np.ndarray:
@@ -191,25 +204,10 @@ class TreeMixtureClassifier(DiscreteClassifier):
         with progress_bar(settings.verbose, "EM") as progress:
             choice = fit_ensemble(rows, None, goal, rule, seed, Monitor(progress))
         found = {"n_components_": choice.recipes[0].n_components, "cv_results_": choice.results()}
+        joint = with_priors(average([run.model for run in choice.runs]), priors)
+        return Learned(joint.heaviest_first(), Form.TREES, found)
 
-        def combine(members: list[Mixture]) -> Mixture:
-            return with_priors(average(members), priors).heaviest_first()
-
-        members = [run.model for run in choice.runs]
-        pool = Pool(members, partial(rerun, choice, rule, seed), combine)
-        return Learned(combine(members), Form.TREES, found, pool=pool)
-
-    def _relearn(
-        self, settings: SimpleNamespace, schema: Schema, data: ClassRows, priors: np.ndarray
-    ) -> Learned:
-        start, results = self._fitted.mixture, self._fitted.attributes["cv_results_"]
-
-        def learn(data: ClassRows) -> list[Mixture]:
-            rows, rule = class_last(data.rows, data.n_classes), EdgeRule(root=len(schema.names))
-            return refit_members(start, temperatures_of(results), rows, rule)
-
-        def combine(members: list[Mixture]) -> Mixture:
-            return with_priors(pooled_like(start, members), priors)
-
-        members = learn(data)
-        return Learned(combine(members), Form.TREES, pool=Pool(members, learn, combine))
+    def _learn_again(self, chosen: Chosen, data: ClassRows, priors: np.ndarray) -> Mixture:
+        rows, rule = class_last(data.rows, data.n_classes), EdgeRule(root=len(chosen.schema.names))
+        results, seed = chosen.attributes["cv_results_"], seed_of(self.random_state)
+        return with_priors(run_again(results, chosen.start, rows, rule, seed), priors)

@@ -1,51 +1,60 @@
 """What ``objective="conditional"`` does to the joint fit of any discrete classifier."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
+
+import numpy as np
 
 from ..._arguments import seed_of
-from ..._data.columns import Column
 from ..._data.schema import Schema
+from ..._fitted.record import Form
 from ..._fitting.progress import progress_bar
 from ..._learn.classify.augmented import ClassRows
-from ..._learn.classify.conditional import ConditionalFit, Refit
+from ..._learn.classify.conditional import NO_REFIT, ConditionalFit, Refit
 from ..._learn.classify.logit_basis import States
 from ..._learn.em.runs import Monitor
+from ..._learn.select.refits import members_of, pooled_like
+from ..._model.classes import with_priors
 from ..._model.mixture import Mixture
+from ..._model.rounding import rounded
 
 
-class Pool(NamedTuple):
-    """A joint fit, as the members that are refitted apart."""
+@dataclass(frozen=True, eq=False)
+class Discriminative:
+    """Trains a joint fit for P(class | row). The members of an ensemble are trained apart."""
 
-    members: list[Mixture]
-    learn: Callable[[ClassRows], list[Mixture]]  # fits such members to other rows
-    combine: Callable[[list[Mixture]], Mixture] = Mixture.pool  # makes the classifier of them
+    form: Form
+    schema: Schema
+    data: ClassRows
+    priors: np.ndarray
 
+    def _members(self, joint: Mixture) -> list[Mixture]:
+        return members_of(joint) if self.form is Form.TREES else [joint]
 
-def _states(column: Column) -> States:
-    is_ordered = column.measure is not None or column.dtype == "ordered"
-    n_ordered = column.n_values if is_ordered else 0
-    return States(len(column.states), n_ordered, fine=column.bins is not None)
+    def _fit(self, monitor: Monitor) -> ConditionalFit:
+        return ConditionalFit(self.data, list(map(States.of, self.schema.columns)), monitor)
 
+    def _applied(self, refit: Refit, joint: Mixture, monitor: Monitor) -> Mixture:
+        if refit == NO_REFIT:
+            return joint
+        members = self._fit(monitor).apply(refit, self._members(joint))
+        if self.form is not Form.TREES:
+            return members[0]
+        return with_priors(rounded(pooled_like(joint, members)), self.priors)
 
-def refitted(
-    pool: Pool, settings: SimpleNamespace, schema: Schema, data: ClassRows
-) -> tuple[Mixture, dict[str, Any]]:
-    """The classifier, and the attributes that tell of its refit."""
-    seed = seed_of(getattr(settings, "random_state", 0))  # without one, a fit is repeatable
-    columns = [_states(column) for column in schema.columns]
-    with progress_bar(getattr(settings, "verbose", False), "Refit") as progress:
-        refit = ConditionalFit(data, columns, pool.learn, Monitor(progress)).run(pool.members, seed)
-    attributes = {"refit_params_": refit.chosen._asdict(), "refit_results_": refit.results()}
-    return pool.combine(refit.members), attributes
+    def apply(self, refit_params: Mapping[str, Any], joint: Mixture) -> Mixture:
+        """As an earlier fit chose."""
+        return self._applied(Refit(**refit_params), joint, Monitor())
 
-
-def refitted_as(
-    chosen: Mapping[str, Any], members: list[Mixture], schema: Schema, data: ClassRows
-) -> list[Mixture]:
-    """With no rehearsal, by the ``refit_params_`` of an earlier fit."""
-    columns = [_states(column) for column in schema.columns]
-    return ConditionalFit(data, columns, lambda _: members, Monitor()).apply(
-        Refit(**chosen), members
-    )
+    def choose(
+        self, joint: Mixture, learn: Callable[[ClassRows], Mixture], settings: SimpleNamespace
+    ) -> tuple[Mixture, dict[str, Any]]:
+        """The predictor, and the attributes that tell of it. `learn` gives a fold's joint fit."""
+        seed = seed_of(getattr(settings, "random_state", 0))  # without one, a fit is repeatable
+        with progress_bar(getattr(settings, "verbose", False), "Refit") as progress:
+            monitor = Monitor(progress)
+            search = self._fit(monitor).search(lambda fold: self._members(learn(fold)), seed)
+            found = {"refit_params_": search.best._asdict(), "refit_results_": search.results()}
+            return self._applied(search.best, joint, monitor), found

@@ -109,6 +109,7 @@ def factor(states: dict[Hashable, list[Any]], values: np.ndarray) -> DiscreteFac
 
 def networks(fitted: Fitted, chosen: slice = slice(None)) -> list[DiscreteBayesianNetwork]:
     """Those of `trees_` or `networks_`. A pool has thousands, which take long to build."""
+    fitted = fitted.predicting
     groups = fitted.network_components[chosen]
     mixture = fitted.mixture.select(groups.ravel())
     if fitted.form is Form.MULTINET:

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
-from scipy.special import rel_entr
+from scipy.special import rel_entr, xlogy
 
 from ..._data.blocks import Block
 from ..._data.rows import Rows
@@ -157,7 +157,9 @@ class ClassRows:
         groups = len(forests) // self.n_classes
         masses = np.tile(self.masses, groups)
         if self.rows.complete or (forests.parents < 0).all():
-            return Run(family.fit(forests, masses, counts), stop=Stop.CONVERGED)
+            model = family.fit(forests, masses, counts)
+            log_likelihood = xlogy(counts, model.tables).sum() / self.rows.total
+            return Run(model, [log_likelihood], Stop.CONVERGED)
         owners = np.tile(np.arange(self.n_classes), groups)
         weighted = WeightedRows.by(self.rows, partial(by_class, owners), len(owners))
         problem = Problem(self.rows, family, learns_edges=False, known_weights=weighted)
@@ -168,10 +170,10 @@ class ClassRows:
         """Each group's log loss when every row is scored by its class's tables without it."""
         forests, counts, _ = trees
         if self.alpha == "auto":
-            tables = self._backed_off(trees)[:2]
+            tables = list(self._backed_off(trees)[:2])
         else:
             unit = min(1.0, self.rows.total / self.rows.n_rows)
-            tables = tuple(_smoothed(forests, counts, self.alpha, less) for less in (0.0, unit))
+            tables = [_smoothed(forests, counts, self.alpha, less) for less in (0.0, unit)]
         with_row, without = (Mixture(forests, np.ones(len(forests)), one) for one in tables)
         task = partial(_left_out_loss, with_row, without, self.masses / self.masses.sum())
         return self.rows.parts.sum(task) / self.rows.total

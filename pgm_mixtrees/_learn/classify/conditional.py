@@ -4,8 +4,7 @@
    twice, and the rows that they were fitted to cannot show that.
 2. From there, take some steps of L-BFGS on the log loss, with a weak ridge.
 
-How far to flatten, and how many steps to take, is settled by rehearsing the whole fit on part of
-the rows and scoring the rest.
+How far to flatten, and how many steps to take, is settled by cross-validating the whole fit.
 """
 
 from __future__ import annotations
@@ -13,11 +12,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import minimize
 
 from ..._data.rows import Rows
@@ -31,11 +31,13 @@ from .logit_basis import States, logit_basis
 
 SHARPNESSES = (0.6, 0.3)  # the powers to which the tables may be raised
 STEPS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)  # that are scored
-HORIZONS = (16, 64, 256)  # a rehearsal goes on to the next while its last steps still help
+HORIZONS = (16, 64, 256)  # a descent goes on to the next while its last steps still help
 RIDGE = 0.02  # in nats; it only keeps separable classes from running away
-ENOUGH_HELD_OUT = 2000  # rows, after which no more folds are rehearsed
+ENOUGH_HELD_OUT = 2000  # rows, after which no more folds are fitted
 # More steps are not worth a held-out loss that is lower by less than this share, or these nats.
 SLACK_SHARE, SLACK = 0.01, 1e-3
+
+Learn = Callable[[ClassRows], list[Mixture]]  # the members of the joint fit to other rows
 
 
 class Refit(NamedTuple):
@@ -56,20 +58,31 @@ def flattened(joint: Mixture, sharpness: float) -> Mixture:
     return replace(joint, tables=np.where(is_class, joint.tables, tables))
 
 
+@dataclass(frozen=True, eq=False)
 class Descent:
     """L-BFGS on the log loss of one mixture. Its parameters are those of `logit_basis`."""
 
-    def __init__(self, start: Mixture, data: ClassRows, columns: Sequence[States]) -> None:
-        self.rows = data.rows
-        self.loss = ClassLoss(start, data.masses / data.masses.sum())
-        self.basis = logit_basis(start.forests, [*columns, States(data.n_classes)])
+    start: Mixture
+    data: ClassRows
+    columns: Sequence[States]  # of the features
+    trend: tuple[float, ...] = ()  # if the classes are the states of a number, their values
+    ridge: float = RIDGE
+
+    @cached_property
+    def loss(self) -> ClassLoss:
+        return ClassLoss(self.start, self.data.masses / self.data.masses.sum())
+
+    @cached_property
+    def basis(self) -> sparse.csr_array:
+        target = States(self.data.n_classes, len(self.trend), fine=True, trend=self.trend)
+        return logit_basis(self.start.forests, [*self.columns, target])
 
     def objective(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
         """The loss with its ridge, and the gradient; per row."""
-        loss, by_cell = self.loss.with_gradient(self.basis @ parameters, self.rows)
-        loss += 0.5 * RIDGE * np.square(parameters).sum()
-        gradient = by_cell @ self.basis + RIDGE * parameters
-        return loss / self.rows.total, gradient / self.rows.total
+        loss, by_cell = self.loss.with_gradient(self.basis @ parameters, self.data.rows)
+        loss += 0.5 * self.ridge * np.square(parameters).sum()
+        gradient = by_cell @ self.basis + self.ridge * parameters
+        return loss / self.data.rows.total, gradient / self.data.rows.total
 
     def path(self, steps: Sequence[int], monitor: Monitor) -> list[np.ndarray]:
         """The parameters after each number of `steps`, which ascend."""
@@ -100,7 +113,7 @@ class Descent:
         return self.loss.joint(self.basis @ parameters)
 
 
-class Rehearsal(NamedTuple):
+class Fold(NamedTuple):
     """The joint fit to one part of the rows, and the other part."""
 
     members: list[Mixture]
@@ -115,10 +128,12 @@ def _best(losses: dict[Refit, float]) -> Refit:
     return min(good, key=lambda refit: (refit.n_steps, losses[refit]))
 
 
-class Refitted(NamedTuple):
-    members: list[Mixture]
-    chosen: Refit
+class Search(NamedTuple):
     losses: dict[Refit, float]  # on held-out rows, per row
+
+    @property
+    def best(self) -> Refit:
+        return _best(self.losses)
 
     def results(self) -> dict[str, np.ndarray]:
         """One entry for each refit that was scored."""
@@ -128,22 +143,21 @@ class Refitted(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ConditionalFit:
-    """The members of a pool are refitted apart, so that their errors still differ."""
+    """The members of an ensemble are refitted apart, so that their errors still differ."""
 
     data: ClassRows
     columns: Sequence[States]  # of the features
-    learn: Callable[[ClassRows], list[Mixture]]  # repeats the joint fit on other rows
     monitor: Monitor
 
-    def _rehearsals(self, seed: int) -> list[Rehearsal]:
-        rows, rehearsals = self.data.rows.gathered(), []
+    def _folds(self, learn: Learn, seed: int) -> list[Fold]:
+        rows, folds = self.data.rows.gathered(), []
         n_folds = min(N_FOLDS, math.ceil(ENOUGH_HELD_OUT * N_FOLDS / rows.n_rows))
         for number in range(n_folds):
             train, held = split(rows, number, seed)
             if held.n_rows:
                 data = replace(self.data, data=self.data.data.part(train))
-                rehearsals.append(Rehearsal(self.learn(data), data, held))
-        return rehearsals
+                folds.append(Fold(learn(data), data, held))
+        return folds
 
     def _descend(
         self, data: ClassRows, sharpness: float, steps: Sequence[int], member: Mixture
@@ -151,47 +165,38 @@ class ConditionalFit:
         descent = Descent(flattened(member, sharpness), data, self.columns)
         return descent, descent.path(steps, self.monitor)
 
-    def _rehearse(
-        self, rehearsals: list[Rehearsal], sharpness: float, horizon: int
-    ) -> dict[Refit, float]:
+    def _losses(self, folds: list[Fold], sharpness: float, horizon: int) -> dict[Refit, float]:
         """The held-out loss per row after each number of steps up to `horizon`."""
         steps = [n for n in STEPS if n <= horizon]
         losses = np.zeros(len(steps))
-        for members, train, held in rehearsals:
+        for members, train, held in folds:
             descend = partial(self._descend, train, sharpness, steps)
             descents = self.monitor.side_by_side(descend, members)
             for i in range(len(steps)):
                 pool = Branches.pool([descent.branches(path[i]) for descent, path in descents])
                 losses[i] += pool.held_out_loss(held)
-        losses /= sum(rehearsal.held.total for rehearsal in rehearsals)
+        losses /= sum(fold.held.total for fold in folds)
         return {Refit(sharpness, n): float(loss) for n, loss in zip(steps, losses)}
 
-    def _held_out_losses(self, seed: int) -> dict[Refit, float]:
-        rehearsals = self._rehearsals(seed)
-        if not rehearsals:  # no class has a row to spare
-            return {NO_REFIT: math.inf}
-        losses = self._rehearse(rehearsals, *NO_REFIT)
+    def search(self, learn: Learn, seed: int) -> Search:
+        """Score some refits by cross-validation."""
+        folds = self._folds(learn, seed)
+        if not folds:  # no class has a row to spare
+            return Search({NO_REFIT: math.inf})
+        losses = self._losses(folds, *NO_REFIT)
         if losses[NO_REFIT] <= SLACK:  # there is nothing to gain
-            return losses
+            return Search(losses)
         for sharpness in SHARPNESSES:
-            losses |= self._rehearse(rehearsals, sharpness, HORIZONS[0])
+            losses |= self._losses(folds, sharpness, HORIZONS[0])
         for reached, horizon in zip(HORIZONS, HORIZONS[1:]):
             best = _best(losses)
             if best.n_steps == reached:
-                losses |= self._rehearse(rehearsals, best.sharpness, horizon)
-        return losses
+                losses |= self._losses(folds, best.sharpness, horizon)
+        return Search(losses)
 
     def _refit(self, refit: Refit, member: Mixture) -> Mixture:
         descent, path = self._descend(self.data, refit.sharpness, [refit.n_steps], member)
         return replace(descent.joint(path[-1]), members=member.members)
 
     def apply(self, refit: Refit, members: list[Mixture]) -> list[Mixture]:
-        if refit == NO_REFIT:
-            return members
         return self.monitor.side_by_side(partial(self._refit, refit), members)
-
-    def run(self, members: list[Mixture], seed: int) -> Refitted:
-        """Refit the `members` of the joint fit to all the rows."""
-        losses = self._held_out_losses(seed)
-        chosen = _best(losses)
-        return Refitted(self.apply(chosen, members), chosen, losses)

@@ -13,10 +13,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from ..._data.columns import Column
 from ..._model.forests import Forests
 
 KNOTS = 6  # of the broken line by which ordered states move together
 ALONE = 0.3  # how freely one of them moves apart from that line, since whole numbers may be codes
+# A feature's logits follow a numeric target in a straight line, which makes its mean additive.
+# So much less freely, they may bend with it, and move whatever it is.
+BEND, LEVEL = 0.2, 0.3
 
 
 class States(NamedTuple):
@@ -25,6 +29,20 @@ class States(NamedTuple):
     size: int
     n_ordered: int = 0  # how many of them, from the first, are in order
     fine: bool = False  # whether those are too many to move alone
+    trend: tuple[float, ...] = ()  # for a number that is to be predicted, its standardised values
+
+    @classmethod
+    def of(cls, column: Column) -> "States":
+        is_ordered = column.measure is not None or column.dtype == "ordered"
+        n_ordered = column.n_values if is_ordered else 0
+        return cls(len(column.states), n_ordered, fine=column.bins is not None)
+
+    def as_parent(self) -> sparse.csr_array:
+        """(states, patterns) over the rows of a child's table, the last of which moves them all."""
+        parts = [self.patterns(), np.ones((self.size, 1))]
+        if self.trend:
+            parts = [np.c_[list(self.trend)], BEND * parts[0], LEVEL * parts[1]]
+        return sparse.hstack(list(map(sparse.csr_array, parts)), format="csr")
 
     def patterns(self) -> sparse.csr_array:
         """(states, patterns): each state alone, and a tent at each knot."""
@@ -44,9 +62,7 @@ def _table_patterns(parent: States | None, child: States) -> sparse.coo_array:
     """(cells, parameters) of one table."""
     if parent is None:
         return child.patterns().tocoo()
-    all_lines = sparse.csr_array(np.ones((parent.size, 1)))
-    of_lines = sparse.hstack([parent.patterns(), all_lines])
-    return sparse.kron(of_lines, child.patterns(), "csr").tocoo()
+    return sparse.kron(parent.as_parent(), child.patterns(), "csr").tocoo()
 
 
 def logit_basis(forests: Forests, columns: Sequence[States]) -> sparse.csr_array:

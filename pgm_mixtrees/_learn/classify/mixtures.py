@@ -1,11 +1,10 @@
 """Classifiers whose trees differ: a mixture for each class, or one over features and class."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import repeat
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -13,17 +12,29 @@ from ..._data.blocks import Block
 from ..._data.rows import Rows
 from ..._model.mixture import Mixture
 from ..em.driver import Run, Stopping
-from ..em.runs import Monitor, Plan, fit_mixture
+from ..em.runs import Monitor, Plan, fit_mixture, pooled
 from ..em.steps import Problem
 from ..em.training_set import TrainingSet
-from ..select.ensemble import Choice, Goal, fit_ensemble, learner_of
-from ..select.refits import pooled_like, refit_members, refit_pool
+from ..select.ensemble import Goal, fit_ensemble
+from ..select.refits import pooled_like, refit_members, refit_pool, run_again
 from ..trees.edges import EdgeRule
 from .augmented import ClassRows
 
 RuleFor = Callable[[float], EdgeRule]  # the rule for rows of some total weight
-RERUNS = 3  # enough to behave as an ensemble does
 CLASS_TOLERANCE = 1e-3  # nats a row; telling classes apart needs no closer fit
+
+
+class OfClass(NamedTuple):
+    runs: list[Run]
+    results: Mapping[str, np.ndarray] = {}  # of the trials, if the size was chosen
+
+
+def results_by_class(fits: list[OfClass]) -> dict[str, np.ndarray]:
+    """The trials of all classes in one table."""
+    tables = [
+        {"class": np.full(len(f.results["n_runs"]), c), **f.results} for c, f in enumerate(fits)
+    ]
+    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
 
 
 class Multinet(NamedTuple):
@@ -37,21 +48,22 @@ class Multinet(NamedTuple):
 
     def fit(
         self, classes: ClassRows, rule_for: RuleFor, seed: int, monitor: Monitor
-    ) -> list[list[Run]]:
-        """The runs of each class."""
+    ) -> list[OfClass]:
         fit_class = partial(self._fit_class, classes.data, rule_for, seed, monitor)
         return monitor.side_by_side(fit_class, range(classes.n_classes))
 
     def _fit_class(
         self, data: TrainingSet, rule_for: RuleFor, seed: int, monitor: Monitor, c: int
-    ) -> list[Run]:
+    ) -> OfClass:
         rows = data.rows.derive(partial(_of_class, c))
         rule, size = rule_for(rows.total), self.n_components
         if size == "auto":
             goal = Goal(n_runs=self.n_ensemble, max_iter=min(Goal.max_iter, self.max_iter))
-            return fit_ensemble(rows, None, goal, rule, seed + c, monitor).runs
+            choice = fit_ensemble(rows, None, goal, rule, seed + c, monitor)
+            return OfClass(choice.runs, choice.results())
         plan = Plan(size, "independent", seed + c, n_ensemble=self.n_ensemble if size > 1 else 1)
-        return fit_mixture(self._problem(data, rows, rule, size), plan, self._stopping, monitor)
+        problem = self._problem(data, rows, rule, size)
+        return OfClass(fit_mixture(problem, plan, self._stopping, monitor))
 
     @property
     def _stopping(self) -> Stopping:
@@ -65,14 +77,26 @@ class Multinet(NamedTuple):
         )
         return of_class.problem(family, rule)
 
-    def refit(self, data: TrainingSet, rule_for: RuleFor, c: int, mixture: Mixture) -> Mixture:
-        """Go on from the `mixture` of class c."""
+    def again(
+        self,
+        data: TrainingSet,
+        rule_for: RuleFor,
+        seed: int,
+        results: Mapping[str, Any] | None,
+        c: int,
+        start: Mixture | None,
+    ) -> Mixture:
+        """The mixture of class c on other rows, as `run_again` makes it."""
         rows = data.rows.derive(partial(_of_class, c))
-        if self.n_components == "auto":
-            members = refit_members(mixture, repeat(1.0), rows, rule_for(rows.total))
-            return pooled_like(mixture, members)
-        problem = self._problem(data, rows, rule_for(rows.total), len(mixture))
-        return refit_pool(mixture, problem, self._stopping)
+        rule = rule_for(rows.total)
+        if results:
+            own = {name: values[results["class"] == c] for name, values in results.items()}
+            return run_again(own, start, rows, rule, seed + c)
+        if start is None:
+            return pooled(self._fit_class(data, rule_for, seed, Monitor(), c).runs)
+        if self.n_components == "auto":  # files of format 2 do not say what was chosen
+            return pooled_like(start, refit_members(start, repeat(1.0), rows, rule))
+        return refit_pool(start, self._problem(data, rows, rule, len(start)), self._stopping)
 
 
 def _of_class(c: int, block: Block) -> Block:
@@ -85,11 +109,3 @@ def class_last(rows: Rows, n_classes: int) -> Rows:
     parts = rows.parts.map(Block.with_classes_last)
     smooth = np.append(rows.smooth, False)
     return replace(rows, parts=parts, arities=arities, incomplete=incomplete, smooth=smooth)
-
-
-def rerun(choice: Choice, rule: EdgeRule, seed: int, data: ClassRows) -> list[Mixture]:
-    """A few runs of a classifier's recipes on other rows, with no new trials."""
-    learner = learner_of(class_last(data.rows, data.n_classes), rule, Monitor())
-    recipes = choice.recipes[:: math.ceil(len(choice.recipes) / RERUNS)]
-    starts = (learner.start(r.n_components, r.init, (seed, n)) for n, r in enumerate(recipes))
-    return [learner.follow(recipe, start).model for recipe, start in zip(recipes, starts)]

@@ -1,5 +1,6 @@
 """Fitting a model again to other rows, from where it stands, so that its components stay apart."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import repeat
@@ -23,6 +24,7 @@ LAST_GAIN = 0.002
 # An ensemble's runs stop early, as a guard against overfitting. A refit starts where they ended,
 # and takes just enough steps to move to the new rows.
 REFIT_STEPS = 2
+FRESH_RUNS = 3  # in a fold; enough to behave as an ensemble does
 
 
 def members_of(pool: Mixture) -> list[Mixture]:
@@ -55,6 +57,25 @@ def refit_members(
         learner.follow(Recipe(len(member), "", float(temperature), REFIT_STEPS, 1), member).model
         for member, temperature in zip(members_of(ensemble), temperatures)
     ]
+
+
+def run_again(
+    results: Mapping[str, Any], start: Mixture | None, rows: Rows, rule: EdgeRule, seed: int = 0
+) -> Mixture:
+    """The ensemble that the `results` of some trials chose, on other rows and with no new trials.
+
+    A resample goes on from the fitted ensemble, `start`. A fold must not, since that has seen the
+    held-out rows, so it gets a few fresh runs.
+    """
+    if start is not None:
+        return pooled_like(start, refit_members(start, temperatures_of(results), rows, rule))
+    learner, runs = learner_of(rows, rule, Monitor()), []
+    trials = np.repeat(np.arange(len(results["n_runs"])), results["n_runs"])
+    for number, trial in enumerate(trials[:: math.ceil(len(trials) / FRESH_RUNS)]):
+        recipe = Recipe(*(results[name][trial].item() for name in Recipe._fields))
+        fresh = learner.start(recipe.n_components, recipe.init, (seed, number))
+        runs.append(learner.follow(recipe, fresh).model)
+    return Mixture.pool(runs)
 
 
 def temperatures_of(results: Mapping[str, Any]) -> Iterable[float]:

@@ -45,8 +45,14 @@ def _tables(mixture: Mixture) -> dict[str, str]:
     }
 
 
+def _answering(subject: Subject) -> Mixture:
+    """A regressor's joint fit answers, as few columns are given. A classifier's own networks do."""
+    fitted = subject.fitted.exact
+    return (fitted.predicting if fitted.classes else fitted).mixture
+
+
 def _tables_if_small(subject: Subject) -> dict[str, str] | None:
-    mixture, n_columns = subject.fitted.exact.mixture, len(subject.fitted.schema.names)
+    mixture, n_columns = _answering(subject), len(subject.fitted.schema.names)
     if len(mixture.tables) > MAX_EMBEDDED_CELLS or n_columns > MAX_EMBEDDED_COLUMNS:
         return None
     tables = _tables(mixture)
@@ -102,7 +108,7 @@ def _variable(position: int, variable: ShownVariable) -> dict[str, Any]:
 
 def embedded(subject: Subject) -> dict[str, Any]:
     """What `asking.js` reads. A model that is too large gives only its base rates."""
-    mixture, tables = subject.fitted.exact.mixture, _tables_if_small(subject)
+    mixture, tables = _answering(subject), _tables_if_small(subject)
     too_large = tables is None
     if too_large:
         mixture = without_edges(subject.fitted.mixture)

@@ -247,7 +247,7 @@ def dependencies_of(subject: Subject) -> Dependencies:
     between_features = (_in_blend if subject.is_blend else _in_forests)(subject)
     with_target = _listed(subject, partial(_with_target, subject))
     both = between_features.strongest + with_target.strongest
-    if subject.fitted.is_conditional:  # an example would read as a fact about the rows
+    if subject.fitted.lacks_joint:  # an example would read as a fact about the rows
         both = [link._replace(example="") for link in both]
     both.sort(key=lambda link: -link.information)
     return Dependencies(both[:MAX_DEPENDENCIES], between_features.n_noise + with_target.n_noise)

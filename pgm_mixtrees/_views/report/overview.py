@@ -20,9 +20,10 @@ MAX_NAMED, MAX_TELLING = 5, 3  # columns in a sentence
 MAX_LISTED, MAX_LISTED_LABELS = 300, 500  # columns in the list, and the labels of each
 CLEAR_GROUPS = 0.85  # a mean probability of the likeliest group, from which on rows can be sorted
 _CONDITIONAL = (
-    " It was tuned to predict from whole rows, so its tables, its links and its answers from just "
-    "a few columns do not describe the data."
+    " It was tuned to predict from whole rows, so its answers from just a few columns do not "
+    "describe the data."
 )
+_NO_JOINT = " Nor do its tables and its links."
 _HIDDEN = (
     "Behind each column it has a hidden variable, and it links those in one tree. The tree and its "
     "tables below show the linked columns two at a time; answers come from the whole model."
@@ -87,7 +88,8 @@ def _model(subject: Subject, overlap: Overlap | None) -> str:
         rates = [f"{target.labels[target.places[c]]} ({percent(priors[c])})" for c in commonest]
         more = f" and {len(priors) - len(rates):,} more" if len(priors) > len(rates) else ""
         text = f"It predicts “{target.name}”. The classes are {', '.join(rates)}{more}."
-        return text + _CONDITIONAL * fitted.is_conditional + _GAUSSIAN * subject.fitted.is_gaussian
+        text += _CONDITIONAL * fitted.is_conditional + _NO_JOINT * fitted.lacks_joint
+        return text + _GAUSSIAN * subject.fitted.is_gaussian
     if fitted.predicts:
         return f"It predicts “{subject.target_name}”, and says how far off that may be."
     if fitted.purpose is Purpose.STRUCTURE:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import jinja2
 import numpy as np
 
+from ..._fitted.importance import most_important
 from ..drawing.annotations import SURENESS, sureness_of, with_certainty, with_names
 from ..drawing.diagram import PRUNED_NOTE, Diagram, diagram_of
 from ..drawing.labels import FONT_SIZE, LINE, text_of
@@ -22,6 +23,7 @@ from .tables import node_tables
 
 MAX_TREES, MAX_CLASS_TREES = 12, 30
 MAX_NODES, MAX_NODES_IN_ALL = 200, 1200
+MAX_IMPORTANCES = 12
 ROOM = 560.0, 560.0  # points, for one tree
 
 
@@ -89,6 +91,7 @@ def _template() -> jinja2.Template:
         sureness_levels=SURENESS,
         max_embedded_megabytes=asking.MAX_EMBEDDED_BYTES // 10**6,
         max_embedded_columns=asking.MAX_EMBEDDED_COLUMNS,
+        max_label=MAX_LABEL,
         max_listed=overview.MAX_LISTED,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
@@ -101,6 +104,7 @@ def render(subject: Subject, title: str | None) -> str:
     overlap = overlap_of(subject) if subject.has_groups else None
     dependencies, fit = dependencies_of(subject), fit_of(subject)
     columns, misfits = overview.columns_of(subject), misfits_of(subject)
+    fitted = subject.fitted.exact
     return _template().render(
         title=overview.default_title(subject) if title is None else text_of(title, MAX_LABEL),
         subject=subject,
@@ -111,6 +115,7 @@ def render(subject: Subject, title: str | None) -> str:
         rules=subject.fitted.rules.entries if subject.fitted.rules else (),
         contrasts=contrasts_of(subject, diagram, overlap),
         group_tables=_group_tables(subject),
+        importances=most_important(fitted, MAX_IMPORTANCES) if fitted.predicts else [],
         dependencies=dependencies,
         diagram=diagram,
         trees=[(scene, node_tables(subject, diagram, scene)) for scene in scenes],
