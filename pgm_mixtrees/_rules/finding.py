@@ -38,11 +38,12 @@ def _without_repeats(sheet: Sheet) -> Sheet:
 
 def _independent(found: list[Formula], sheet: Sheet) -> list[Formula]:
     """The first form of each formula, unless it follows from those before it."""
-    kept, derivations = list[Formula](), Derivations()
+    kept: list[Formula] = []
     for formula in found:
-        if not any(set(other.indices) <= set(formula.indices) for other in kept):
-            formula = formula.fitted(sheet)
-            kept += [formula] * (formula.is_one_hot or derivations.add(formula))
+        if not any(set(other.indices) == set(formula.indices) for other in kept):
+            tried = [*kept, formula.fitted(sheet)]
+            if len(Derivations(tried).by_column) == sum(not one.is_one_hot for one in tried):
+                kept = tried
     return kept
 
 

@@ -53,6 +53,13 @@ class Formula(Rule):
         errors = abs(self.difference.of(values))
         return Verdict(~np.isnan(errors), errors > self._tolerance(values))
 
+    def is_exact(self, values: np.ndarray) -> bool:
+        """Whether nearly all rows keep it with no rounding."""
+        errors = abs(self.difference.of(values))
+        return bool(
+            (errors > self.difference.float_error(values)).sum() <= 0.05 * np.isfinite(errors).sum()
+        )
+
     def with_tolerance(self, sheet: Sheet) -> Formula:
         verdict = self.check(sheet.values)
         if not verdict.broken.any():
@@ -64,9 +71,8 @@ class Formula(Rule):
         return loose if is_fine and 2 * loose.check(values).counts[1] < verdict.counts[1] else self
 
     def fitted(self, sheet: Sheet) -> Formula:
-        order, values = self.difference.by_spread(sheet.values), sheet.values
-        is_off = abs(self.difference.of(values)) > self.difference.float_error(values)
-        if is_off.mean() > 0.05:  # the left side was rounded, so only it can be derived exactly
+        order = self.difference.by_spread(sheet.values)
+        if not self.is_exact(sheet.values):  # the left side was rounded, so it is the one to derive
             left = [variable.index for variable in self.left.variables]
             order = tuple(sorted(order, key=lambda j: j not in left))
         return replace(self.with_tolerance(sheet), derivable=order)

@@ -31,8 +31,9 @@ class Derivations:
 
     def __init__(self, rules: Iterable[Rule] = ()) -> None:
         self.by_column: dict[int, Rule] = {}
-        for rule in rules:
-            self.add(rule)
+        # Exact rules choose first, and of those the longest: a total follows from its parts.
+        for rule in sorted(rules, key=lambda r: (isinstance(r, Order), -len(r.indices))):
+            self._add(rule)
 
     def inputs(self, j: int) -> set[int]:
         """The column, and all that it is derived from."""
@@ -43,16 +44,15 @@ class Derivations:
             found |= new
         return found
 
-    def add(self, rule: Rule) -> bool:
+    def _add(self, rule: Rule) -> None:
         """Let the rule derive a column, if one is left for it."""
         if isinstance(rule, Formula) and rule.is_one_hot:  # its last column would get all errors
-            return False
+            return
         for j in rule.solvable:
             others = (self.inputs(i) for i in rule.indices if i != j)
             if j not in self.by_column and not any(j in inputs for inputs in others):
                 self.by_column[j] = rule
-                return True
-        return False
+                return
 
     def in_order(self) -> list[tuple[int, Rule]]:
         return sorted(self.by_column.items(), key=lambda pair: len(self.inputs(pair[0])))
@@ -95,7 +95,7 @@ class Rulebook:
 
     @cached_property
     def derivations(self) -> Derivations:
-        return Derivations(sorted(self.rules, key=lambda rule: isinstance(rule, Order)))
+        return Derivations(self.rules)
 
     @cached_property
     def _equations(self) -> list[Rule]:

@@ -123,7 +123,14 @@ class Variable:
             codes = self.column.encode(cells)[0]
             return np.where(cells.index < 0, np.nan, codes)
         values = self.unit.positions(cells.values) / self.size
-        return np.append(np.where(np.isfinite(values), values, np.nan), np.nan)[cells.index]
+        values = np.where(np.isfinite(values), values, np.nan)
+        if self.is_cut and self.noun == "number":  # as they are drawn: without the float's error
+            with np.errstate(over="ignore", invalid="ignore"):
+                rounded = self.rounded(values)
+            values = np.where(
+                abs(rounded - values) <= self.precision * abs(values), rounded, values
+            )
+        return np.append(values, np.nan)[cells.index]
 
     def states(self, values: np.ndarray) -> np.ndarray:
         """The state of each value, or the nearest one. A gap is MISSING."""

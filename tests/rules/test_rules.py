@@ -87,6 +87,23 @@ def test_a_rare_label_is_not_ruled_away():
     )
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_lookup_knows_its_keys_whatever_their_floats(dtype):
+    rng = np.random.default_rng(0)
+    item = rng.integers(60, size=900)
+    keys = (2016 + np.arange(60) / 366) if dtype == "float64" else np.unique(amounts(rng, 70))
+    X = pd.DataFrame({"key": keys[item].astype(dtype), "y": rng.choice(list("abc"), 60)[item]})
+    rows = fit(X).sample(500, random_state=0)
+    assert (pd.concat([X, rows]).round(5).groupby("key").y.nunique() == 1).all()
+
+
+def test_a_copy_of_a_total_hides_no_formula():
+    X = PLANTED["formula"][4](np.random.default_rng(0), 500)[0]
+    X["vat"] = (0.2 * X.y).round(2)
+    rules = fit(X.assign(gross=(X.y + X.vat).round(2))).rules_.query("kind == 'formula'").rule
+    assert set(rules) == {"y = price * count", "vat = 0.2 * y", "gross = y + vat"}
+
+
 def test_a_cell_that_does_not_apply_stays_missing_but_the_imputer_fills_it():
     X = bills()
     X["note"] = X.partner.gt(20).map({True: "high", False: "low"}).where(X.partner.notna())

@@ -18,7 +18,7 @@ MOST_TERMS, MOST_FACTORS = 14, 4
 LEAST_GAIN = 0.04  # the share of the remaining variance that another term must explain
 NEAR = 0.12  # the residual, over the standard deviation, below which a fit may be a formula
 TRIMMED = 0.03  # the share of rows with the largest residuals, which may be exceptions
-FEWEST_STEPS = 3  # in a rounded column's standard deviation; with fewer, it is a lookup's
+FEWEST_STEPS = 3  # for each term, in a rounded column's standard deviation; fewer fit by luck
 
 
 class _Fit(NamedTuple):
@@ -54,7 +54,7 @@ def _trimmed_fit(design: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndar
 def _gains(design: np.ndarray, residuals: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """The share of the residuals that each column explains, in the rows that have it."""
     known, cells, size = (~np.isnan(columns)).astype(float), np.nan_to_num(columns), design.shape[1]
-    products = (design[:, :, None] * design[:, None]).reshape(len(design), -1)
+    products = (design[:, :, None] * design[:, None]).reshape(-1, size * size)
     grams = (known @ products).reshape(-1, size, size) + 1e-10 * np.eye(size)
     sums = np.stack([cells @ design, (known * residuals) @ design], axis=2)
     explained = sums.transpose(0, 2, 1) @ np.linalg.solve(grams, sums)
@@ -65,7 +65,7 @@ def _gains(design: np.ndarray, residuals: np.ndarray, columns: np.ndarray) -> np
     return np.where(is_usable, gains - (1 - gains) * 8 / (counts - size), 0.0)
 
 
-def _forward(y: np.ndarray, columns: np.ndarray, barred: int, most: int) -> _Fit:
+def _forward(y: np.ndarray, columns: np.ndarray, barred: list[int], most: int) -> _Fit:
     chosen: list[int] = []
     rows = np.flatnonzero(~np.isnan(y))
     while len(rows) >= FEWEST_ROWS:
@@ -76,7 +76,7 @@ def _forward(y: np.ndarray, columns: np.ndarray, barred: int, most: int) -> _Fit
         if fit.error < 1e-7 or len(chosen) == most:
             return fit
         gains = _gains(design[kept], residuals, columns[:, rows[kept]])
-        gains[[barred, *chosen]] = 0.0
+        gains[[*barred, *chosen]] = 0.0
         if gains[best := int(gains.argmax())] < LEAST_GAIN:
             return fit
         chosen, rows = [*chosen, best], rows[~np.isnan(columns[best, rows])]
@@ -137,13 +137,25 @@ def _polished(target: Variable, terms: list[Term], sheet: Sheet) -> Formula | No
         rest = float((y - rounded @ cells).mean())
         constants = dict.fromkeys([0.0, _shortest(rest, width * noise / math.sqrt(len(y)))])
         for constant in constants if parts else ():
-            right = Sum((*parts, Term(constant)) if constant else tuple(parts))
+            place = 0 if parts[0].coefficient < 0 else len(parts)
+            right = Sum((*parts[:place], *[Term(constant)] * bool(constant), *parts[place:]))
             formula = _with_rare_terms(
                 Formula(Sum.plain(target), right).with_tolerance(sheet), sheet
             )
             if formula.check(sheet.values).holds(sheet.weights):
                 return formula
     return None
+
+
+def _near_fits(y: np.ndarray, columns: np.ndarray, own: int, most: int) -> Iterator[_Fit]:
+    """A near copy of the target, such as a total with tax, would hide its other formulas."""
+    rows, everything = np.flatnonzero(~np.isnan(y)), set(range(len(columns)))
+    gains = _gains(np.ones((len(rows), 1)), y[rows], columns[:, rows])
+    copies = set(np.flatnonzero(gains > 1 - NEAR**2).tolist()) - {own}
+    searches = [({own}, most), *[({own, *copies}, most)] * bool(copies)]
+    searches += [(everything - {copy}, 1) for copy in sorted(copies, key=lambda i: -gains[i])[:3]]
+    fits = (_forward(y, columns, list(barred), size) for barred, size in searches)
+    return iter({tuple(f.chosen): f for f in fits if f.error < NEAR and f.chosen}.values())
 
 
 def _guesses(amounts: list[Variable], sheet: Sheet) -> Iterator[tuple[Variable, list[Term]]]:
@@ -154,21 +166,20 @@ def _guesses(amounts: list[Variable], sheet: Sheet) -> Iterator[tuple[Variable, 
     (plain, sizes), (logs, log_sizes) = _standardised(cells), _standardised(np.log(abs(numbers)))
     shifted = (0.0, logs, log_sizes), (1.0, *_standardised(np.log1p(numbers)))
     for j, target in enumerate(amounts):
-        if target.is_flag or len(target.points) < 3:
+        if len(target.points) < 3:
             continue
-        fit = _forward(plain[j], plain, j, MOST_TERMS)
-        if fit.error < NEAR and fit.chosen:
+        for fit in _near_fits(plain[j], plain, j, MOST_TERMS):
             slopes = fit.slopes * sizes[j] / sizes[fit.chosen]
             yield target, [Term.plain(amounts[i], c) for i, c in zip(fit.chosen, slopes) if c]
-        fit = _forward(logs[j], logs, j, MOST_FACTORS)
-        powers = np.rint(2 * fit.slopes * log_sizes[j] / log_sizes[fit.chosen]) / 2
-        factors = tuple(Factor(amounts[i], p) for i, p in sorted(zip(fit.chosen, powers)) if p)
-        if fit.error < NEAR and factors and not Term(1.0, factors).is_linear:
-            ratios = sheet.values[target.index] / Term(1.0, factors).of(sheet.values)
-            if len(ratios := ratios[np.isfinite(ratios) & (ratios != 0)]):
+        for fit in _near_fits(logs[j], logs, j, MOST_FACTORS):
+            powers = np.rint(2 * fit.slopes * log_sizes[j] / log_sizes[fit.chosen]) / 2
+            factors = tuple(Factor(amounts[i], p) for i, p in sorted(zip(fit.chosen, powers)) if p)
+            ratios = sheet.values[target.index] / (term := Term(1.0, factors)).of(sheet.values)
+            ratios = ratios[np.isfinite(ratios) & (ratios != 0)]
+            if factors and len(ratios) and not term.is_linear:
                 yield target, [Term(float(np.median(ratios)) or 1.0, factors)]
         for shift, columns, deviations in shifted:
-            fit = _forward(plain[j], columns, j, 1)
+            fit = _forward(plain[j], columns, [j], 1)
             if fit.error < NEAR and fit.chosen:
                 slope, factor = fit.slopes[0] * sizes[j], Factor(amounts[fit.chosen[0]], 1, shift)
                 yield target, [Term(slope / deviations[fit.chosen[0]], (factor,))]
@@ -218,17 +229,23 @@ def _clumsiness(formula: Formula) -> tuple[int, ...]:
 
 @np.errstate(all="ignore")
 def formulas(sheet: Sheet) -> list[Formula]:
-    """The plainest first. Most are there in several forms, one for each column."""
-    amounts, found = [variable for variable in sheet.variables if variable.is_amount], []
+    """The exact and the plain ones first. Most are there in several forms, one for each column."""
+    amounts = [variable for variable in sheet.variables if variable.is_amount]
+    exact, rounded = [], []
     for target, terms in _guesses(amounts, sheet) if len(amounts) > 1 else ():
         if not terms or not (formula := _polished(target, terms, sheet)):
             continue
-        is_exact = (
-            np.nanquantile(abs(formula.difference.of(sheet.values)), 0.9) <= 1e-6 * target.step
-        )
-        is_fine = np.nanstd(sheet.values[target.index]) >= FEWEST_STEPS * target.step
-        is_fine &= target.noun != "date"  # a date is the source of its year with decimals
         size = len(formula.variables)
-        if (is_exact or is_fine) and stands_out(formula, sheet, target, len(amounts) ** size, size):
-            found.append(_as_total(formula) if is_exact else formula)
-    return [*_one_hot_groups(sheet), *sorted(found, key=_clumsiness)]
+        if not stands_out(formula, sheet, target, len(amounts) ** size, size):
+            continue
+        least_spread = FEWEST_STEPS * (size - 1) * target.step
+        if formula.is_exact(sheet.values):
+            exact.append(_as_total(formula))
+        # A date is the source of its year with decimals, and not the other way round.
+        elif target.noun != "date" and np.nanstd(sheet.values[target.index]) >= least_spread:
+            rounded.append(formula)
+    return [
+        *_one_hot_groups(sheet),
+        *sorted(exact, key=_clumsiness),
+        *sorted(rounded, key=_clumsiness),
+    ]

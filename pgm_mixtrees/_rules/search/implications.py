@@ -128,6 +128,7 @@ def implications(sheet: Sheet, lookups: list[Lookup], tied: list[list[int]]) -> 
     is_tried &= (both <= EXCEPTION_SHARE * more) & (
         ~of_values | (expected >= LEAST_EXPECTED * total)
     )
+    is_tried &= both <= np.maximum(2 * EXCEPTION_SHARE * fewer, 1)  # lest the rarer side lose much
     first, second = np.nonzero(np.triu(is_tried))
     at = first, second
     is_found = beats_chance(fewer[at], both[at], more[at] / total[at], len(met) ** 2 / 2)

@@ -50,7 +50,7 @@ def _found(sheet: Sheet) -> Iterator[Lookup]:
 
 def lookups(sheet: Sheet, equal: list[tuple[int, int]]) -> list[Lookup]:
     """The smallest tables first, and none that follows from them or from `equal` columns."""
-    gives, kept = np.eye(len(sheet.variables), dtype=bool), []
+    gives, kept = np.eye(len(sheet.variables), dtype=bool), list[Lookup]()
 
     def add(source: int, target: int) -> None:
         gives[np.ix_(gives[:, source], gives[target])] = True
@@ -62,7 +62,9 @@ def lookups(sheet: Sheet, equal: list[tuple[int, int]]) -> list[Lookup]:
         add(a, b)
         add(b, a)
     for lookup in sorted(_found(sheet), key=size):
-        if not gives[lookup.source.index, lookup.target.index]:
+        # A second set of ranges for a target is mostly an echo of the first, and would fight it.
+        is_echo = lookup.has_ranges and any(other.target is lookup.target for other in kept)
+        if not gives[lookup.source.index, lookup.target.index] and not is_echo:
             add(lookup.source.index, lookup.target.index)
             kept.append(lookup)
     return kept

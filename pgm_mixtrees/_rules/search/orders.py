@@ -75,9 +75,9 @@ def orders(sheet: Sheet, formulas: Collection[Order], may_be_empty: set[int]) ->
             above = pending.pop()
             for other in (other for other in others if other.variables[0] is above):
                 parts = other.lesser.variables
-                new = (
-                    set(parts if len(parts) == 1 or all(map(is_part.get, parts)) else ()) - reached
-                )
+                new = {
+                    p for p in parts if all(is_part.get(q) for q in parts if q is not p)
+                } - reached
                 if len(parts) == 1 or not any(part.index in may_be_empty for part in parts):
                     reached |= new
                     pending += [part for part in new if part.index not in may_be_empty]
