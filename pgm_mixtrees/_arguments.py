@@ -109,7 +109,7 @@ def _positive(name: str, value: Any) -> float:
 
 
 def _pair_weight(name: str, value: Any) -> Any:
-    """None for the mutual information, which the learners count themselves."""
+    """Check a function that weighs edges. None stands for mutual information, which is built in."""
     names = _one_of("mutual_info", "adjusted_mutual_info", "normalized_mutual_info")
     if callable(value):
         return value

@@ -44,7 +44,7 @@ def check_indicators(n_indicators: int, size: str) -> None:
 
 
 def _tree_cells(arities: np.ndarray) -> int:
-    """A star on the widest column has the largest tables."""
+    """The most CPT cells that one tree can have: those of a star on the column with most states."""
     widest = int(arities.max())
     return widest * (int(arities.sum()) - widest + 1)
 

@@ -51,7 +51,7 @@ def _explained(error: Exception) -> str:
 
 
 def _drop_unwritten_output() -> None:
-    """Python would try again on exit, and complain in several lines."""
+    """Discard output that cannot be written, or Python would try again on exit, and complain."""
     try:
         sys.stdout.flush()
     except OSError:
@@ -60,7 +60,7 @@ def _drop_unwritten_output() -> None:
 
 @contextmanager
 def _no_collection() -> Iterator[None]:
-    """Imports make little garbage, and looking for it, then and on exit, slows a short command."""
+    """Pause the garbage collector, which slows a short command, during imports and on exit."""
     was_enabled = gc.isenabled()
     gc.disable()
     atexit.register(gc.freeze)

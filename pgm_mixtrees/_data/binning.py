@@ -33,7 +33,7 @@ def by_quantiles(weights: np.ndarray, n_bins: int) -> list[int]:
 
 
 def stretched_levels(n_parts: int) -> np.ndarray:
-    """The shares at which to cut a column into parts that are smaller toward its tails."""
+    """The quantile levels that cut a column into parts which are smaller toward its tails."""
     return ndtr(TAIL_STRETCH * ndtri(np.arange(1, n_parts) / max(n_parts, 1)))
 
 
@@ -55,7 +55,7 @@ def by_normal_scores(weights: np.ndarray, n_columns: int) -> list[int]:
 
 
 def _entropy(counts: np.ndarray) -> np.ndarray:
-    """Rows × entropy of each line of class counts."""
+    """The entropy of each row of class counts, times that row's total."""
     rows = counts.sum(axis=-1)
     return xlogy(rows, rows) - xlogy(counts, counts).sum(axis=-1)
 

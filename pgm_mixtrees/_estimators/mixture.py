@@ -243,7 +243,7 @@ class TreeMixture(ReportsRuns, Density):
         callback(self._snapshot(schema, run, census=census))
 
     def _save_checkpoint(self, schema: Schema, runs: dict[int, Run]) -> None:
-        """The model in the file is the best run's so far."""
+        """Save the unfinished runs, with the best one so far as the file's model."""
         best = max(runs.values(), key=lambda run: run.merit)
         self._snapshot(schema, best, unfinished=runs).save(cast(str, self.checkpoint))
 

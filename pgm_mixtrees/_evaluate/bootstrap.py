@@ -59,7 +59,7 @@ def _edge_shares(fitted: Fitted, refits: list[Fitted]) -> pd.DataFrame:
 
 
 def _with_own_names(frame: pd.DataFrame, **added: np.ndarray) -> pd.DataFrame:
-    """A new column is numbered if a variable has its name."""
+    """Add columns to the frame. A new name gets a number if a variable already has it."""
     for name, values in added.items():
         names = [name, *(f"{name}_{number}" for number in range(2, frame.shape[1] + 3))]
         frame[next(free for free in names if free not in frame.columns)] = values
@@ -281,7 +281,7 @@ class Resamples:
 
 
 def most_resamples(fitted: Fitted) -> int:
-    """As many as fit in memory together."""
+    """The largest number of resampled models that fit in memory together."""
     model = fitted.model
     if isinstance(model, Structure):
         return MAX_WORKING_CELLS // (2 * len(model.parents))

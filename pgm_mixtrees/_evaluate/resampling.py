@@ -27,7 +27,7 @@ OTHER_SIZE = 0.01  # by which the weight of the rows may differ from that in fit
 
 
 def _apart(table: Table, y: Any, name: Hashable, features: list[Hashable]) -> tuple[Table, Any]:
-    """What is predicted is `y`, or else the column of that name."""
+    """Split off the target, which is `y` or else the table's column of that name."""
     if y is not None:
         return table, y
     if name not in table.names or name in features:
@@ -122,7 +122,7 @@ class Sample:
 
     @property
     def rows(self) -> Rows | None:
-        """In the model's states, if it has states."""
+        """The rows, coded in the model's states; None for a Gaussian model."""
         if self.fitted.is_gaussian:
             return None
         return rows_of(self.fitted.schema, self._encoded.blocks, self._encoded.incomplete)

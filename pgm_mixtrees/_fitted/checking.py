@@ -34,7 +34,7 @@ _BATCH_CELLS = 2**23
 
 
 class Statement(NamedTuple):
-    """That a column has one of its labels or displayed bins."""
+    """The event that a column has a given label, or falls in a given displayed bin."""
 
     column: int
     state: int  # of the column's `readable`
@@ -55,7 +55,7 @@ class Check(NamedTuple):
 
 
 class _Binned(NamedTuple):
-    """Rows in displayed bins."""
+    """Weighted rows, with each fine state replaced by its displayed bin."""
 
     states: np.ndarray  # (columns, rows), negative in a gap
     weights: np.ndarray
@@ -69,12 +69,18 @@ class _Binned(NamedTuple):
         return cls(np.array(states), weights)
 
     def indicators(self, statements: np.ndarray) -> np.ndarray:
-        """(statements + 1, rows): where each holds. The last is no statement, and always does."""
+        """(statements + 1, rows): whether each statement holds. An added last one always does."""
         holds = self.states[statements[:, 0]] == statements[:, 1:]
         return np.vstack([holds, np.ones(len(self.weights), bool)])
 
     def counts(self, statements: np.ndarray, conditions: np.ndarray) -> np.ndarray:
-        """(2, conditions, statements): the rows where each holds, and where its column is known."""
+        """(2, conditions, statements): the weighted counts for P(statement
+
+        condition).
+
+        The first is of the rows where both hold. The second is of those where the condition holds
+        and the statement's column is observed.
+        """
         holds = self.indicators(statements)
         targets = (np.vstack([holds[:-1], self.states >= 0]) * self.weights).astype(np.float32).T
         batches = (conditions[s] for s in spans(len(conditions), _BATCH_CELLS // len(targets)))
@@ -86,7 +92,7 @@ class _Binned(NamedTuple):
 
 
 def _commonest_statements(joint: Distribution, rows: _Binned) -> np.ndarray:
-    """(n, 2): a column and a bin of it."""
+    """(n, 2): the column and the bin of each of the most frequent statements."""
     arities = joint.schema.readable.arities
     counts = np.concatenate(
         [np.bincount(line + 1, rows.weights, n + 1)[1:] for line, n in zip(rows.states, arities)]
@@ -97,7 +103,10 @@ def _commonest_statements(joint: Distribution, rows: _Binned) -> np.ndarray:
 
 
 def _conditions(rows: _Binned, statements: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """(n, 2): positions among the statements, or -1. Pairs are drawn if there are too many."""
+    """(n, 2): the one or two statements to condition on, by position; -1 stands for none.
+
+    If there are too many pairs, a random sample of them is taken.
+    """
     holds = rows.indicators(statements)[:-1].astype(np.float32)
     together = (holds * rows.weights.astype(np.float32)) @ holds.T
     singles = np.flatnonzero(together.diagonal() >= FEWEST_ROWS)
@@ -108,7 +117,7 @@ def _conditions(rows: _Binned, statements: np.ndarray, rng: np.random.Generator)
 
 
 def _g_statistics(seen: np.ndarray, drawn: np.ndarray) -> np.ndarray:
-    """Half the G statistic of each question, for the rows against the drawn rows."""
+    """Half the G statistic of each question, comparing the real rows with the model's sample."""
     pooled = (seen[0] + drawn[0]) / np.maximum(seen[1] + drawn[1], 1e-300)
     pooled = pooled.clip(1e-12, 1 - 1e-12)
     of_seen, of_drawn = (
@@ -121,7 +130,7 @@ def _g_statistics(seen: np.ndarray, drawn: np.ndarray) -> np.ndarray:
 def _suspects(
     statements: np.ndarray, conditions: np.ndarray, scores: np.ndarray
 ) -> Iterator[list[Statement]]:
-    """The event and the conditions of the worst questions, with one for any set of columns."""
+    """Return the event and the conditions of the worst questions, one for any set of columns."""
     seen = set()
     events = scores.argmax(axis=1)
     worst = scores.max(axis=1)
@@ -141,7 +150,7 @@ def _log_probability(joint: Distribution, statements: list[Statement]) -> float:
 
 
 def _binomial_test(hits: float, n: float, chance: float) -> float:
-    """Twice the smaller tail. The counts may be weights, and so need not be whole."""
+    """The two-sided p-value, as twice the smaller tail. Weighted counts need not be whole."""
     at_least = betainc(hits, n - hits + 1, chance) if hits > 0 else 1.0
     at_most = betainc(n - hits, hits + 1, 1 - chance) if hits < n else 1.0
     return 2 * float(min(at_least, at_most))
@@ -169,7 +178,7 @@ def can_check(fitted: Fitted) -> bool:
 def check_fit(
     joint: Distribution, table: Table, weights: np.ndarray | None, handle_unknown: str
 ) -> Check:
-    """`table` holds every variable, a class or target among them."""
+    """Test conditional probabilities against counts. `table` must hold any class or target too."""
     if len(joint.schema.names) > MAX_CHECKED_COLUMNS:
         raise InputError(
             f"check_fit is limited to {MAX_CHECKED_COLUMNS:,} columns, and the model has "
@@ -200,7 +209,10 @@ def check_fit(
 
 
 def question_of(joint: Distribution, misfit: Misfit) -> str:
-    """Such as P(survived = 1 | sex = female, age in (-inf, 12])."""
+    """Write the question as text, such as P(survived = 1
+
+    sex = female, age in (-inf, 12]).
+    """
 
     def text(statement: Statement) -> str:
         column = joint.schema.columns[statement.column].readable

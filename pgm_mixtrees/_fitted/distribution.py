@@ -40,7 +40,7 @@ UNSEEN_SHARE = 0.5  # of the least likely known label's probability, which an un
 def blocks_of(
     schema: Schema, table: Table, kind: str, handle_unknown: str, dense: bool = False
 ) -> list[Block]:
-    """The rows to answer for. `kind` names the estimator in messages."""
+    """Encode a table under a fitted schema. `kind` names the estimator in error messages."""
     encoded = sources.encode(schema.handling(handle_unknown), table, dense=dense, model=kind)
     report_unseen(encoded.unseen, handle_unknown)
     return encoded.blocks
@@ -62,7 +62,7 @@ class Answer(NamedTuple):
 
 
 class Question(NamedTuple):
-    """A query in positions and codes."""
+    """A query, with variables as positions and evidence as codes."""
 
     schema: Schema
     mixture: Mixture
@@ -83,7 +83,7 @@ class Question(NamedTuple):
 
     @property
     def states(self) -> dict[Hashable, list[Any]]:
-        """Of each variable asked for, as people read them."""
+        """Return the displayed states of each queried variable."""
         return {self.schema.names[j]: self.schema.columns[j].readable.states for j in self.asked}
 
     def joint(self, solve: Solver | None = None) -> Answer:
@@ -91,7 +91,7 @@ class Question(NamedTuple):
         return Answer(self.states, (solve or inference.joint)(mixture, asked, evidence))
 
     def each(self, solve: Solver | None = None) -> list[Answer]:
-        """An answer for each variable. With no solver, all come from one pass."""
+        """Return the marginal of each queried variable. With no solver, one pass gives them all."""
         singles = [self._replace(asked=[j]) for j in self.asked]
         if solve:
             return [single.joint(solve) for single in singles]
@@ -118,7 +118,7 @@ class Predictor(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Distribution:
-    """The docstrings of the estimators describe each answer."""
+    """A mixture with its schema. The estimators' docstrings describe each answer."""
 
     schema: Schema
     mixture: Mixture
@@ -190,7 +190,7 @@ class Distribution:
         return Column(tuple(range(len(self.mixture))))
 
     def _given_component(self, evidence: Given) -> tuple[Distribution, Given]:
-        """Weigh the components by what the evidence says of them. The rest of it is returned."""
+        """Condition on any evidence about the component, and return the remaining evidence too."""
         name = self.component_node
         if evidence is None or not hasattr(evidence, "items") or name not in evidence:
             return self, evidence

@@ -29,7 +29,7 @@ OF_MODE_IN_SCALE, OF_MODE_IN_COUNT, OF_PEAKS = 0.5, 0.1, 0.6
 
 
 class _Cells(NamedTuple):
-    """Missing cells, and what they get."""
+    """The positions of some missing cells, and the states or numbers to fill them with."""
 
     columns: np.ndarray
     rows: np.ndarray
@@ -37,7 +37,7 @@ class _Cells(NamedTuple):
 
 
 def _is_spread(column: Column) -> bool:
-    """Whether its values lie throughout its states."""
+    """Whether a filled value may lie anywhere in its bin, and not only at the bin's median."""
     return column.scale is not None and not column.medians
 
 
@@ -55,7 +55,7 @@ def _nearest_the_mean(column: Column, probabilities: np.ndarray) -> np.ndarray:
 
 
 def _estimate(column: Column, probabilities: np.ndarray) -> np.ndarray:
-    """From the probabilities of the states that have a value."""
+    """The point estimate for each missing cell, from its posterior over the non-missing states."""
     if column.scale and column.kind is Kind.CODES:
         return column.scale.likeliest(column.scale.ordinary(probabilities))
     if column.scale:

@@ -24,13 +24,16 @@ def block_posteriors(joint: Distribution, codes: np.ndarray, j: int) -> np.ndarr
 
 
 def column_posteriors(joint: Distribution, table: Table, j: int) -> np.ndarray:
-    """(rows, states of column j), whatever that column holds. An impossible row gets NaN."""
+    """(rows, states): P(column j
+
+    the other cells of the row). An impossible row gets NaN.
+    """
     blocks = blocks_of(joint.schema, table, joint.kind, "warn", dense=True)
     return per_row(lambda block: block_posteriors(joint, block.codes, j), blocks)
 
 
 def quantile_positions(scale: Scale, posteriors: np.ndarray, levels: Sequence[float]) -> np.ndarray:
-    """(rows, levels), on the line of the scale's unit. They never cross."""
+    """(rows, levels): the posterior quantiles, as positions on the scale. They never cross."""
     wanted = np.array(levels)
     found = scale.spread(*states_at(scale.ordinary(posteriors), wanted))
     # Values that are spread over their steps overlap a little.

@@ -22,14 +22,14 @@ NO_ROWS, FEW_ROWS = 0.5, 9.5
 
 
 def overlap(one: Range, other: Range) -> Range:
-    """The values in both ranges. Its ends cross if there are none."""
+    """The intersection of two ranges. If it is empty, its low end is above its high end."""
     low, lacks_low = max((part.low, not part.has_low) for part in (one, other))
     high, has_high = min((part.high, part.has_high) for part in (one, other))
     return Range(low, high, not lacks_low, has_high)
 
 
 def _likelihood_of_both(name: Hashable, column: Column, event: Any, known: Any) -> np.ndarray:
-    """The part of each state in which both statements about one column hold."""
+    """For each state of a column, the probability that both the event and the evidence hold."""
     of_event, of_known = (likelihood_of(name, column, value) for value in (event, known))
     wanted, scale = range_of(name, column, event), column.measure
     if wanted is None or scale is None:
@@ -42,7 +42,7 @@ def _likelihood_of_both(name: Hashable, column: Column, event: Any, known: Any) 
 
 
 def log_probability(mixture: Mixture, evidence: Evidence) -> float:
-    """Minus infinity if the evidence is impossible."""
+    """Return log P(evidence), which is minus infinity if the evidence is impossible."""
     try:
         return component_posterior(mixture, evidence)[0]
     except ImpossibleError:

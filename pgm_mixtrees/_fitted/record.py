@@ -192,17 +192,17 @@ class Fitted:
 
     @property
     def is_summary(self) -> bool:
-        """Whether this is the `shown` of an ensemble."""
+        """Whether this record is the summary tree of an ensemble, as `shown` gives it."""
         return self.outline_of is not None and self.outline_of.form is not Form.HIDDEN
 
     @property
     def exact(self) -> Fitted:
-        """The reverse of `shown`, for questions that reach past one edge."""
+        """The whole model that `shown` stands for. Questions about more than one edge need it."""
         return self.outline_of or self
 
     @property
     def structure(self) -> Structure:
-        """That of a structure learner, or of a single tree."""
+        """The edges and the mutual information of a structure learner, or of a single tree."""
         if isinstance(self.model, Structure):
             return self.model
         (graph,) = self.graphs

@@ -33,7 +33,7 @@ EIGHTHS = 8  # of a state, at which the ends of the bulk are taken
 
 
 class Batch(NamedTuple):
-    """Some rows, and what the model makes of their cells."""
+    """A batch of rows, with their log-probabilities and each cell's distribution given the rest."""
 
     codes: np.ndarray  # (n, d)
     scores: np.ndarray  # (n,): log P(row)
@@ -43,7 +43,7 @@ class Batch(NamedTuple):
 def by_batch(
     joint: Distribution, blocks: list[Block], answer: Callable[[Batch], np.ndarray]
 ) -> np.ndarray:
-    """`answer` for batches of rows that are small enough to hold every state's probability."""
+    """Apply `answer` to batches of rows that are small enough to hold every state's probability."""
     size = WORKING_CELLS // int(joint.mixture.arities.sum() + len(joint.mixture))
 
     def of_codes(codes: np.ndarray) -> np.ndarray:
@@ -59,7 +59,7 @@ def by_batch(
 
 
 def _blocks(joint: Distribution, table: Table, handle_unknown: str) -> list[Block]:
-    """An unseen label is a finding here, so it is no cause for a warning."""
+    """Encode the table without warning of unseen labels, since the result reports them."""
     handle_unknown = "error" if handle_unknown == "error" else "ignore"
     return blocks_of(joint.schema.literal, table, joint.kind, handle_unknown, dense=True)
 
@@ -152,7 +152,7 @@ def _expected(column: Column, probabilities: np.ndarray) -> list[Any]:
 def _reasons(
     joint: Distribution, table: Table, blocks: list[Block], blamed: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """The column, value and expected value of the cell that each row's score comes from."""
+    """Return the column, value and expected value of the cell that each row's score comes from."""
     schema, starts = joint.schema, starts_of(joint.schema.arities)
     codes = np.concatenate([block.codes for block in blocks], axis=1)
     names, values, expected = (np.full(table.n_rows, None, object) for _ in range(3))
@@ -186,7 +186,7 @@ def _broken_rules(
 
 
 def outliers(joint: Distribution, table: Table, handle_unknown: str) -> pd.DataFrame:
-    """In the order of the table."""
+    """Return each row's outlier score and its most suspect cell, in the order of the table."""
     blocks = _blocks(joint, table, handle_unknown)
     nats = _cell_scores(joint, table, blocks)
     n_cells, nats = np.count_nonzero(~np.isnan(nats), axis=1), np.fmax(nats, -np.inf)

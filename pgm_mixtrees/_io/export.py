@@ -67,7 +67,7 @@ def _identifier(text: str) -> str:
 
 
 def _spell(items: list[Any], pattern: str, fold: Callable[[str], str] = str) -> list[str]:
-    """Distinct texts for the items. Those that can stay as they are choose first."""
+    """Give the items distinct names that match `pattern`. Those that already match keep theirs."""
     holds = re.compile(pattern).fullmatch
     texts, taken = list(map(str, items)), set()
     for i in sorted(range(len(items)), key=lambda i: (not holds(texts[i]), texts[i] != items[i])):

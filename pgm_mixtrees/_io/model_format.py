@@ -84,7 +84,7 @@ def state_of(fitted: Fitted) -> State:
 
 
 def record_from(kind: str, state: State) -> Fitted:
-    """Raises a ValueError or a KeyError if the parts of the state do not fit together."""
+    """Rebuild a record. Raises a ValueError or KeyError if the parts do not fit together."""
     state = dict(state)  # each key is taken out as it is read
     schema = state.pop("_schema", None) or Schema.of_numbers(state.pop("_names"))
     classes = None

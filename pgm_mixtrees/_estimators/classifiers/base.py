@@ -23,7 +23,7 @@ _ROUNDING = 1e-11  # nats; a smaller drop is none
 
 
 def _log_odds(joint: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """(rows, d): those of each row's chosen class, from `joint` (rows, d, classes)."""
+    """(rows, d): the log-odds of each row's chosen class, from `joint` (rows, d, classes)."""
     is_chosen = np.arange(joint.shape[2]) == chosen[:, None, None]
     with np.errstate(divide="ignore", invalid="ignore"):
         return joint[np.arange(len(joint)), :, chosen] - logsumexp(
@@ -80,7 +80,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     @property
     def priors_(self) -> np.ndarray:
-        """Their prior probabilities."""
+        """The prior probability of each class."""
         return self._fitted.target.priors
 
     @property

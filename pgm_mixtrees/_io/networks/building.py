@@ -34,7 +34,7 @@ def with_edges(graph: Any, names: Iterable[Hashable], edges: Iterable[Edge]) -> 
 def forest_edges(
     names: list[Hashable], forests: Forests, k: int, weights: np.ndarray
 ) -> list[Edge]:
-    """Parents first, the order in which pgmpy's check for cycles is cheap."""
+    """The weighted edges of forest k, parents first, which makes pgmpy's check for cycles cheap."""
     parents = forests.parents[k]
     return [(names[parents[v]], names[v], weights[v]) for v in forests.order[k] if parents[v] >= 0]
 
@@ -89,7 +89,7 @@ def trees(schema: Schema, mixture: Mixture) -> list[DiscreteBayesianNetwork]:
 def hub_network(
     schema: Schema, mixture: Mixture, name: Hashable, hub: Column
 ) -> DiscreteBayesianNetwork:
-    """Components with the same edges as one network, in which a hub chooses among them."""
+    """Join components that share their edges into one network, under a node that chooses one."""
     whole, d = schema.with_column(name, hub), len(schema.names)
     weights = mixture.weights / mixture.weights.sum()
     cpds = []
@@ -108,7 +108,7 @@ def factor(states: dict[Hashable, list[Any]], values: np.ndarray) -> DiscreteFac
 
 
 def networks(fitted: Fitted, chosen: slice = slice(None)) -> list[DiscreteBayesianNetwork]:
-    """Those of `trees_` or `networks_`. A pool has thousands, which take long to build."""
+    """Build the `chosen` networks of `trees_` or `networks_`. An ensemble may have thousands."""
     fitted = fitted.predicting
     groups = fitted.network_components[chosen]
     mixture = fitted.mixture.select(groups.ravel())

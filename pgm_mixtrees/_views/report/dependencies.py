@@ -28,7 +28,7 @@ USUAL_NOISE = 0.01  # nats, where the number of rows is not known
 
 
 def _noise(subject: Subject, freedom: np.ndarray, share: float = 1.0) -> np.ndarray:
-    """The information that chance may give, by the G test on this share of the rows."""
+    """The G test's critical value as mutual information, on this fraction of the rows."""
     if subject.census is None:
         return np.full(np.shape(freedom), USUAL_NOISE)
     rows = max(share * subject.census.total, 1e-300)
@@ -36,7 +36,7 @@ def _noise(subject: Subject, freedom: np.ndarray, share: float = 1.0) -> np.ndar
 
 
 def _freedom(subject: Subject) -> np.ndarray:
-    """The free parameters of each variable. An edge has the product of those of its ends."""
+    """The degrees of freedom of each variable. An edge has the product of those of its ends."""
     if subject.fitted.is_gaussian:
         return np.ones(len(subject.variables))
     sizes = [len(variable.labels) - 1 for variable in subject.variables]
@@ -65,13 +65,13 @@ class Edges(NamedTuple):
         return np.bincount(self.pair.ravel(), (self.weights * values).ravel())
 
     def freedom(self, subject: Subject) -> np.ndarray:
-        """The free parameters of each edge. Under a class, it has a table for each class."""
+        """(K, d): each edge's degrees of freedom. Under a class, it has a table for each class."""
         sizes, graph = _freedom(subject), subject.fitted.graphs[0]
         n_tables = 1 if graph.from_class is None else max(len(graph.members), 1)
         return n_tables * sizes[self.parents] * sizes[: self.parents.shape[1]] * (self.parents >= 0)
 
     def noise(self, subject: Subject, k: int) -> np.ndarray:
-        """(d,): the information that chance may give to each edge of forest k."""
+        """(d,): the mutual information that each edge of forest k needs to be significant."""
         n_members = subject.fitted.n_members
         return _noise(subject, self.freedom(subject)[k], self.weights[k].max() * n_members)
 
@@ -91,7 +91,7 @@ class Dependencies(NamedTuple):
 
 
 def _rise(subject: Subject, joint: np.ndarray, u: int, v: int) -> str:
-    """The pair of labels that is most strikingly common, from the joint of the states of u, v."""
+    """Describe the pair of labels that most exceeds independence, in the joint of u and v."""
     cause, effect = subject.variables[u], subject.variables[v]
     joint = effect.summed(cause.summed(joint, axis=0))
     above, below = joint.sum(axis=1), joint.sum(axis=0)
@@ -134,7 +134,7 @@ def _example(subject: Subject, k: int, u: int, v: int) -> str:
 
 
 def _certainty(subject: Subject, edges: pd.DataFrame, u: int, v: int) -> float:
-    """Over the trees that have the edge, each by its weight."""
+    """An edge's bootstrap frequency, averaged by weight over the trees that have it."""
     ends = [subject.fitted.variables.names[j] for j in (u, v)]
     own = edges[edges["in_model"] & edges["u"].isin(ends) & edges["v"].isin(ends)]
     weights = [subject.fitted.graphs[k].weight + 1e-300 for k in own["component"]]
@@ -163,12 +163,12 @@ def information_in(joint: np.ndarray) -> float:
 
 
 def _information(subject: Subject, joint: np.ndarray, u: int, v: int) -> float:
-    """Between the labels of two variables, from the joint of their states."""
+    """The mutual information of two variables' displayed labels, from the joint of their states."""
     return information_in(subject.variables[v].summed(subject.variables[u].summed(joint, axis=0)))
 
 
 class _Measured(NamedTuple):
-    """Links that hold over all rows, as one fit has them."""
+    """The mutual information of some pairs under a whole model, not within one of its trees."""
 
     information: dict[Pair, float]
     joints: dict[Pair, np.ndarray]  # of the states of each pair, if the model has tables
@@ -179,7 +179,7 @@ class _Measured(NamedTuple):
 
 
 def _listed(subject: Subject, measure: Callable[[Fitted], _Measured]) -> Dependencies:
-    """A resample keeps such a link if there too it is stronger than chance could make it."""
+    """List the significant pairs. A pair's certainty is how often it is so in the resamples."""
     found: list[Dependency] = []
     (information, joints), sizes, n_noise = measure(subject.fitted.exact), _freedom(subject), 0
     again = [measure(refit).information for refit in subject.study.refits] if subject.study else []
@@ -210,7 +210,7 @@ def states_by_target(subject: Subject, fitted: Fitted) -> np.ndarray:
 
 
 def _with_target(subject: Subject, fitted: Fitted) -> _Measured:
-    """The links of each feature with the class, or the number, that is predicted."""
+    """The mutual information of each feature with the class or the number to predict."""
     if fitted.has_tables and fitted.predicts:
         ends = np.cumsum(fitted.mixture.arities)[:-1]
         *joints, _ = np.split(states_by_target(subject, fitted), ends)

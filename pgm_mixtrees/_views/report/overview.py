@@ -121,7 +121,7 @@ def _group_finding(subject: Subject, links: list[Dependency]) -> str:
 
 
 def _finding(subject: Subject, dependencies: Dependencies) -> str:
-    """For a classifier, the strongest link with its class."""
+    """The sentence on the strongest link; in a predictor, on the strongest with its target."""
     links = dependencies.strongest
     with_class = [
         link for link in links if subject.target_name in link[:2] and subject.fitted.predicts
@@ -153,7 +153,7 @@ def overview_of(
     misfits: Misfits | None,
     columns: list[ListedColumn],
 ) -> dict[str, str]:
-    """A heading for each few sentences."""
+    """The opening paragraphs of the report, by their headings."""
     untested = (
         "Not tested here. A report that is made with the data (--data) shows how sure each link is"
     )

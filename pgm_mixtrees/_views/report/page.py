@@ -32,7 +32,7 @@ def _points(points: np.ndarray) -> str:
 
 
 def _diagram(subject: Subject) -> Diagram:
-    """With as many trees as the page can hold, and notes in its own words."""
+    """The diagram for the page, with as many trees as it can hold and the page's own notes."""
     fitted, notes = subject.fitted, []
     n_classes = len(fitted.classes.labels) if fitted.classes else 0
     n_nodes = min(len(subject.variables), MAX_NODES)
