@@ -50,7 +50,7 @@ required_edges, forbidden_edges : iterable of pairs, default=()
     penalty. Forbidding edges may leave a forest.""",
     "equivalent_sample_size": """\
 equivalent_sample_size : float, default=1.0
-    Imaginary rows in each tree, spread evenly over all states.""",
+    The total of the pseudocounts in each tree, spread evenly over all states.""",
     "columns": f"{_NUMBERS}\n{_COLUMN_CHOICES}",
     "column_choices": _COLUMN_CHOICES,
     "smooth_columns": f"{_NUMBERS.replace(*_DEFAULTS)}\n{_COLUMN_CHOICES}",

@@ -69,7 +69,7 @@ def say_importances(fitted: Fitted) -> None:
 
 def say_held_out_score(fitted: Fitted) -> None:
     """Print the held-out log-likelihood of the best size, beside that of one tree."""
-    results = fitted.attributes["cv_results_"]
+    results = fitted.trials
     sizes, scores = results["n_components"], results["validation_score"]
     best, one_tree = int(np.nanargmax(results["criterion"])), np.nanmax(scores[sizes == 1])
     rows = [["Log-probability of a held-out row (higher is better)", "nats"]]

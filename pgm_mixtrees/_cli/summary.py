@@ -42,7 +42,7 @@ def describe(opened: Opened) -> str:
     fitted, kind = opened.fitted, _KINDS.get(opened.fitted.kind)
     if fitted.form is Form.HIDDEN:
         count, states = len(fitted.mixture), counted(fitted.attributes["n_states_"], "state")
-        kind = f"a pool of {count:,} hidden trees" if count > 1 else "a hidden tree"
+        kind = f"an ensemble of {count:,} hidden trees" if count > 1 else "a hidden tree"
         return f"{kind} of {states} over {counted(len(fitted.schema.names), 'column')}"
     if kind is None:
         count = len(fitted.mixture)
@@ -53,7 +53,7 @@ def describe(opened: Opened) -> str:
         if fitted.counts_groups:
             kind = counted(count, "group")
         return f"{kind} over {counted(len(fitted.schema.names), 'column')}"
-    if "n_components_" in fitted.attributes:
+    if fitted.classes and fitted.has_components:
         kind += f" with {counted(len(fitted.mixture), 'tree')}"
         kind += f" from {fitted.n_members:,} runs" * (fitted.n_members > 1)
     if fitted.is_conditional:
@@ -144,10 +144,10 @@ def _range(profile: Profile | None) -> str:
 
 
 def say_weights(opened: Opened, roles: Roles) -> None:
-    census = opened.fitted.census
-    if not (roles.weight and census):
+    training = opened.fitted.training_summary
+    if not (roles.weight and training):
         return
-    counts_as = f"the table counts as {census.total:,.{0 if census.total >= 100 else 1}f} rows"
+    counts_as = f"the table counts as {training.total:,.{0 if training.total >= 100 else 1}f} rows"
     if roles.is_survey:
         say(f"By --survey-weight, {counts_as}, its effective sample size.")
     else:

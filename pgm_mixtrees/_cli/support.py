@@ -45,10 +45,10 @@ def warn_of_values_outside(opened: Opened, statement: Evidence) -> bool:
 
 def rows_like(opened: Opened, evidence: Evidence, is_outside: bool) -> list[str]:
     """A sentence on how many fitted rows are like the evidence, unless the model cannot tell."""
-    rows, census = rows_behind(opened.fitted, evidence), opened.fitted.census
-    if rows is None or census is None:
+    rows, training_summary = rows_behind(opened.fitted, evidence), opened.fitted.training_summary
+    if rows is None or training_summary is None:
         return []
-    fitted = f"the {census.total:,.0f} fitted rows"
+    fitted = f"the {training_summary.total:,.0f} fitted rows"
     if not evidence:
         return [f"All of {fitted} stand behind this answer."]
     if is_outside or rows < NO_ROWS:

@@ -21,7 +21,7 @@ from .units import Unit, is_number, unit_of
 NO_VALUE = "(missing)"  # the state of a gap, and the one state of a column that has no values
 OTHER = "(other)"  # the state of all labels that occur once, where there are many
 REPEATED = 2  # the rows, or the weight of one row, from which a value counts as recurring
-_WHOLE_ENDS = 16  # numbers at each end of a tally, which are never pooled: they may be wild
+_WHOLE_ENDS = 16  # numbers at each end of a tally, which are never merged: they may be wild
 
 
 class Kind(Enum):

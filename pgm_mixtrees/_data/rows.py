@@ -90,12 +90,12 @@ def block_size(n_rows: int, arities: np.ndarray) -> int:
     return size if count < 2 else -(-n_rows // (count + count % 2))  # even, for two threads
 
 
-class Size(NamedTuple):
+class RowCount(NamedTuple):
     n_rows: int
     total: float  # their weight
 
     @classmethod
-    def of(cls, block: Block) -> Size:
+    def of(cls, block: Block) -> RowCount:
         return cls(block.n_rows, block.n_rows if block.weights is None else block.weights.sum())
 
 
@@ -143,7 +143,7 @@ class Rows:
         return self.with_parts(self.parts.map(function))
 
     def with_parts(self, parts: Parts[Block]) -> Rows:
-        n_rows, total = parts.sum(Size.of)
+        n_rows, total = parts.sum(RowCount.of)
         return replace(self, parts=parts, n_rows=n_rows, total=float(total))
 
     def gathered(self) -> Rows:

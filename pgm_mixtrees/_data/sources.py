@@ -15,7 +15,7 @@ from .._wording import InputError, Option, Part
 from .blocks import Block
 from .columns import Column, Factorized
 from .inputs import SparseTable, Table
-from .rows import KEEP_CELLS, MemoryParts, Rows, Size, add, block_size
+from .rows import KEEP_CELLS, MemoryParts, RowCount, Rows, add, block_size
 from .schema import Schema, Unseen
 from .schema_builder import SchemaBuilder
 from .sparse_blocks import SparseBlock
@@ -175,7 +175,7 @@ def encode(
 
 
 def rows_of(schema: Schema, blocks: list[Block], incomplete: np.ndarray) -> Rows:
-    size = reduce(add, map(Size.of, blocks))
+    size = reduce(add, map(RowCount.of, blocks))
     n_rows, total = size.n_rows, float(size.total)
     least = min(least_weight(block.weights) for block in blocks)
     parts, is_sparse = MemoryParts.of(blocks), isinstance(blocks[0], SparseBlock)

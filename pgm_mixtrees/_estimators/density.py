@@ -221,10 +221,10 @@ class Density(DensityMixin, JointModel):
         -------
         DataFrame
             With the index of `X`. ``score`` is the logarithm of how much likelier the row is if
-            one of its cells is a slip than if none is: 0 is no evidence, and 4.6 is 100 to 1.
-            ``column`` and ``value`` name the likeliest slip. ``expected`` is the likeliest label,
-            or the median number, given the rest of the row. A model with `rules` adds ``rule``: the
-            text of one that the row breaks, or None.
+            one of its cells is an entry error than if none is: 0 is no evidence, and 4.6 is
+            100 to 1. ``column`` and ``value`` name the likeliest error. ``expected`` is the
+            likeliest label, or the median number, given the rest of the row. A model with `rules`
+            adds ``rule``: the text of one that the row breaks, or None.
         """
         with threads(checked("n_jobs", getattr(self, "n_jobs", None))):
             found = unusual.outliers(self._fitted.joint, as_table(X), self._unknown)

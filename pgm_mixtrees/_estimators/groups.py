@@ -22,8 +22,8 @@ from .._evaluate.groups.likelihood_ratio import bootstrap_p_value
 from .._evaluate.groups.membership import Membership
 from .._evaluate.groups.outcomes import outcomes_by_group
 from .._evaluate.resampling import Sample
-from .._fitted.census import Census
 from .._fitted.record import Fitted, RunReport
+from .._fitted.training_summary import TrainingSummary
 from .._fitting.progress import progress_bar
 from .._fitting.rules import rules_of
 from .._fitting.training import edge_rule, read_table_to_fit
@@ -117,7 +117,11 @@ class Groups(ReportsRuns, Density):
             lines = [criteria(fit.run.model, problem.rows, fit.agreement) for fit in fits.values()]
             selection = pd.DataFrame(lines, pd.Index(fits, name="n_components"))
             run = fits[selection["bic"].idxmin()].run
-            facts = {"runs": RunReport.of([run]), "census": Census.of(rows), "rules": rules}
+            facts = {
+                "runs": RunReport.of([run]),
+                "training_summary": TrainingSummary.of(rows),
+                "rules": rules,
+            }
         model, unlabelled = run.model.heaviest_first(), copy.copy(self)
         unlabelled._keep(schema, model, **facts)
         found = {"n_components_": len(model), "selection_": selection}

@@ -13,8 +13,8 @@ from .._arguments import seed_of
 from .._data.rows import Rows
 from .._data.sources import Training
 from .._docstrings import documented
-from .._fitted.census import Census
 from .._fitted.record import Fitted, Form
+from .._fitted.training_summary import TrainingSummary
 from .._fitting.progress import progress_bar
 from .._fitting.rules import rules_of
 from .._fitting.training import edge_rule, read_rows, read_table_to_fit
@@ -46,9 +46,9 @@ class HiddenTree(Density):
         The states of each hidden variable. The cost grows with their square. "auto" takes 32, or
         fewer for a table of under 1,600 rows.
     n_ensemble : int, default=1
-        The runs to pool, which have the same edges and different starts.
+        The runs in the ensemble, which have the same edges and different starts.
     equivalent_sample_size : float, default=4.0
-        Imaginary rows in each table, spread evenly over all its cells.
+        The total of the pseudocounts in each table, spread evenly over all its cells.
     max_iter : int, default=60
         The most iterations of stepwise EM, over which its step shrinks. Each is about one pass
         over the rows. Held-out rows may end the fit sooner.
@@ -133,7 +133,7 @@ class HiddenTree(Density):
             model,
             form=Form.HIDDEN,
             attributes=attributes,
-            census=Census.of(rows),
+            training_summary=TrainingSummary.of(rows),
             rules=rules,
         )
         return self

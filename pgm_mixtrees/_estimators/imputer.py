@@ -10,6 +10,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin, clone
 
 from .._arguments import seed_of
 from .._data.indicators import columns_with_gaps, indicator_name, with_indicators
+from .._data.inputs import as_table, is_dask
 from .._docstrings import documented
 from .._fitted.record import Fitted
 from .._io.model_format import State
@@ -17,6 +18,17 @@ from .._wording import InputError, Option, listed, warn
 from .base import DiscreteModel
 from .density import Density
 from .search import TreeMixtureCV
+
+_HASHED_ROWS = 100
+
+
+def _seed_for(X: Any, seed: int) -> int:
+    """A seed that depends on the table too, or rows filled one at a time would all draw alike."""
+    if is_dask(X):  # each partition gets a seed of its own
+        return seed
+    first = as_table(X).take(slice(_HASHED_ROWS)).densified()
+    hashes = pd.util.hash_pandas_object(pd.DataFrame(first.data).astype(str))
+    return seed_of(np.random.default_rng([seed, *hashes.tolist()]))
 
 
 @documented
@@ -127,7 +139,7 @@ class TreeImputer(OneToOneFeatureMixin, TransformerMixin, DiscreteModel):
             ``set_output`` says otherwise.
         """
         self._check_fitted()
-        seed = seed_of(self.random_state) if self.sample_posterior else None
+        seed = _seed_for(X, seed_of(self.random_state)) if self.sample_posterior else None
         filled = self.estimator_._filled(X, random_state=seed, whole=True)
         inputs = self._fitted.schema.inputs
         if hasattr(filled, "columns"):

@@ -17,8 +17,8 @@ from .._data.rows import Rows
 from .._data.schema import Schema
 from .._data.sources import Training
 from .._docstrings import documented
-from .._fitted.census import Census
 from .._fitted.record import Fitted, Form, RunReport
+from .._fitted.training_summary import TrainingSummary
 from .._fitting.checkpoint import Checkpoint, runs_to_resume
 from .._fitting.progress import progress_bar, warn_unless_converged
 from .._fitting.rules import rules_of
@@ -64,15 +64,15 @@ class TreeMixture(ReportsRuns, Density):
         `shrinkage` is given, with one component, and with `shared_structure`.
     {equivalent_sample_size}
     shrinkage : float or "auto", default="auto"
-        Imaginary rows in each tree that follow the pair marginals of the whole data. "auto" is 10,
+        Pseudocounts in each tree that follow the pair marginals of the whole data. "auto" is 10,
         but 0 under an `edge_penalty` that you give. Ignored with one component. With this and
         `equivalent_sample_size` at 0, the fit is the paper's maximum likelihood.
     temperature : float, default=1.0
         Above 1, the E step spreads each row over more trees, which curbs overfitting when there
         are many. EM then maximises T log Σ λ_k T_k(x)^(1/T) in place of the log-likelihood.
     marginal_smoothing : float, default=0.0
-        Imaginary rows for each cell of a table, which follow the column's own shares. It smooths
-        large tables much and small ones little, and hardly moves any share.
+        Pseudocounts for each cell of a table, which follow the column's marginal. It smooths
+        large tables much and small ones little, and hardly moves any marginal.
     parsimony : float, default=0.0
         Nats for each parameter of an edge, by which the edges are ranked. It keeps columns of many
         labels from being joined by chance. Unlike `edge_penalty`, it never removes an edge.
@@ -86,7 +86,7 @@ class TreeMixture(ReportsRuns, Density):
         Runs from different starts. The best is kept, judged on `X_val` if that is given. "auto"
         is up to 8 on a small table, 1 or 2 on a large one, and 1 in an ensemble.
     n_ensemble : int, default=1
-        Runs to pool into one mixture of ``n_ensemble * n_components`` trees.
+        Runs of EM to join into an ensemble of ``n_ensemble * n_components`` trees.
     max_iter : int, default=300
         The limit of iterations in a run, not counting those of the start.
     tol : float, default=1e-4
@@ -196,7 +196,7 @@ class TreeMixture(ReportsRuns, Density):
         if settings.n_ensemble > 1 and settings.shared_structure:
             raise InputError(
                 Option("n_ensemble"),
-                " pools runs with different edges, so ",
+                " joins runs with different edges, so ",
                 Advice("shared_structure", "--model shared-mixture"),
                 " cannot hold. ",
                 Advice("Use n_init to keep the best run instead.", "Leave out one of them."),
@@ -206,7 +206,7 @@ class TreeMixture(ReportsRuns, Density):
         if settings.n_ensemble > 1:
             raise ValueError(
                 "n_ensemble needs different starts, but warm_start or a fitted init gives one. "
-                "Use a checkpoint to resume a pooled fit."
+                "Use a checkpoint to resume an ensemble."
             )
         if count != len(start.mixture) and (count > 1 or start is self._record):
             raise ValueError(
@@ -239,8 +239,14 @@ class TreeMixture(ReportsRuns, Density):
         snapshot._keep_runs(schema, [run], **facts)
         return snapshot
 
-    def _show(self, callback: Callable[..., Any], schema: Schema, census: Census, run: Run) -> None:
-        callback(self._snapshot(schema, run, census=census))
+    def _show(
+        self,
+        callback: Callable[..., Any],
+        schema: Schema,
+        training_summary: TrainingSummary,
+        run: Run,
+    ) -> None:
+        callback(self._snapshot(schema, run, training_summary=training_summary))
 
     def _save_checkpoint(self, schema: Schema, runs: dict[int, Run]) -> None:
         """Save the unfinished runs, with the best one so far as the file's model."""
@@ -282,8 +288,12 @@ class TreeMixture(ReportsRuns, Density):
             problem = _problem(settings, schema, rows, plan.n_components)
             validate = None if X_val is None else read_rows(schema, X_val, self._unknown).mean_score
             stopping = Stopping(settings.max_iter, settings.tol, validate)
-            census = Census.of(rows)
-            watcher = None if callback is None else partial(self._show, callback, schema, census)
+            training_summary = TrainingSummary.of(rows)
+            watcher = (
+                None
+                if callback is None
+                else partial(self._show, callback, schema, training_summary)
+            )
             if self.checkpoint is None:
                 runs = fit_mixture(problem, plan, stopping, Monitor(progress, watcher=watcher))
             else:
@@ -291,7 +301,7 @@ class TreeMixture(ReportsRuns, Density):
                 checkpoint = Checkpoint(partial(self._save_checkpoint, schema), dict(resumed))
                 monitor = Monitor(progress, checkpoint.record, watcher)
                 runs = fit_mixture(problem, plan, stopping, monitor, resumed)
-        self._keep_runs(schema, runs, census=census, rules=rules)
+        self._keep_runs(schema, runs, training_summary=training_summary, rules=rules)
         way_out = Advice("Raise max_iter or tol, or pass X_val to stop early.", "Raise --max-iter.")
         warn_unless_converged(runs, way_out)
         return self

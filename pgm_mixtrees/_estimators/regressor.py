@@ -21,11 +21,11 @@ from .._data.schema import Schema
 from .._data.sources import Training, check_not_empty
 from .._data.targets import name_of, read_measures
 from .._docstrings import documented
-from .._fitted.census import Census
 from .._fitted.distribution import blocks_of, per_row
 from .._fitted.importance import feature_importances
 from .._fitted.predicting import block_posteriors, quantile_positions
 from .._fitted.record import Fitted, RunReport
+from .._fitted.training_summary import TrainingSummary
 from .._fitting.progress import progress_bar
 from .._fitting.training import names_of, read_table_to_fit
 from .._io.networks.building import networks
@@ -136,7 +136,11 @@ class TreeMixtureRegressor(RegressorMixin, ReportsRuns, JointModel):
             results, additive = choice.results(), _additive(schema, Monitor(progress))
             again = partial(run_again, results, None, rule=rule, seed=seed)
             predictor = additive.fit(rows) if additive.beats(again, rows, seed) else None
-        facts = {"runs": RunReport.of(choice.runs), "inputs": features, "census": Census.of(read)}
+        facts = {
+            "runs": RunReport.of(choice.runs),
+            "inputs": features,
+            "training_summary": TrainingSummary.of(read),
+        }
         self._keep(
             schema, choice.model, predictor=predictor, attributes={"cv_results_": results}, **facts
         )

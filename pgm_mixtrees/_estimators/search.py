@@ -10,8 +10,8 @@ from typing import Any
 from .._arguments import seed_of
 from .._data.sources import Training
 from .._docstrings import documented
-from .._fitted.census import Census
 from .._fitted.record import Fitted, RunReport
+from .._fitted.training_summary import TrainingSummary
 from .._fitting.progress import progress_bar
 from .._fitting.rules import rules_of
 from .._fitting.training import edge_rule, read_rows, read_table_to_fit
@@ -122,14 +122,14 @@ class TreeMixtureCV(ReportsRuns, Density):
             choice.model,
             runs=runs,
             attributes=attributes,
-            census=Census.of(rows),
+            training_summary=TrainingSummary.of(rows),
             rules=rules,
         )
         return self
 
     def _refit(self, settings: SimpleNamespace, data: Training) -> Fitted:
-        fitted, pool = self._fitted, self._fitted.mixture
+        fitted, ensemble = self._fitted, self._fitted.mixture
         rule = edge_rule(settings, fitted.schema, data.rows.total)
         temperatures = temperatures_of(fitted.attributes["cv_results_"])
-        members = refit_members(pool, temperatures, data.rows, rule)
-        return replace(fitted, model=pooled_like(pool, members))
+        members = refit_members(ensemble, temperatures, data.rows, rule)
+        return replace(fitted, model=pooled_like(ensemble, members))

@@ -12,8 +12,8 @@ import pandas as pd
 from .._data.inputs import Table, as_table, is_dask
 from .._data.sources import Training
 from .._docstrings import documented
-from .._fitted.census import Census
 from .._fitted.record import Fitted
+from .._fitted.training_summary import TrainingSummary
 from .._fitting.training import edge_rule, read_table_to_fit
 from .._io.networks.building import dag
 from .._learn.classify.augmented import ClassRows
@@ -136,7 +136,11 @@ class ChowLiuStructure(_StructureLearner):
         with threads(settings.n_jobs):
             dense = settings.edge_weights_fn is not None
             data = read_table_to_fit(settings, X, None, sample_weight, dense=dense)
-            self._keep(data.schema, self._learn(settings, data), census=Census.of(data.rows))
+            self._keep(
+                data.schema,
+                self._learn(settings, data),
+                training_summary=TrainingSummary.of(data.rows),
+            )
         return self
 
     def _learn(self, settings: SimpleNamespace, data: Training) -> Structure:
@@ -231,6 +235,10 @@ class TANStructure(_StructureLearner):
             X, y = self._split(X, table, y)
             schema, rows, _ = data = read_table_to_fit(settings, X, y, sample_weight, dense=True)
             structure = self._learn(settings, data)
-        facts = {"class_name": self.class_node, "inputs": table.names, "census": Census.of(rows)}
+        facts = {
+            "class_name": self.class_node,
+            "inputs": table.names,
+            "training_summary": TrainingSummary.of(rows),
+        }
         self._keep(schema, structure, **facts)
         return self

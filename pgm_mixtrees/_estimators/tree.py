@@ -9,8 +9,8 @@ from typing import Any
 
 from .._data.sources import Training
 from .._docstrings import documented
-from .._fitted.census import Census
 from .._fitted.record import Fitted
+from .._fitted.training_summary import TrainingSummary
 from .._fitting.progress import drop_empty_columns_or_raise, warn_unless_converged
 from .._fitting.rules import rules_of
 from .._fitting.training import edge_rule, read_table_to_fit
@@ -76,7 +76,11 @@ class ChowLiuTree(OneGraph, Density):
             run, information = tree_and_information(data, settings.equivalent_sample_size, rule)
         warn_unless_converged([run], drop_empty_columns_or_raise("equivalent_sample_size"))
         self._keep(
-            schema, run.model, census=Census.of(rows), pair_information=information, rules=rules
+            schema,
+            run.model,
+            training_summary=TrainingSummary.of(rows),
+            pair_information=information,
+            rules=rules,
         )
         return self
 

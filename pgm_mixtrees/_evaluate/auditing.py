@@ -30,7 +30,7 @@ DETECTOR_ROWS, COUNTED_ROWS, ASKED_ROWS = 2000, 20_000, 500
 NEAR_SHARE = 0.05  # of real rows, whose distance to their nearest neighbour counts as very near
 
 
-class Check(NamedTuple):
+class AuditRow(NamedTuple):
     measure: str
     synthetic: float
     real: float
@@ -90,7 +90,7 @@ def _column_distances(rows: _Rows, *tables: np.ndarray) -> tuple[np.ndarray, np.
     return abs(first - second).sum(axis=1) / 2, noise.sum(axis=1) / 2 + noise.max(axis=1)
 
 
-def _columns(rows: _Rows) -> Check:
+def _columns(rows: _Rows) -> AuditRow:
     distances, noise = _column_distances(rows, rows.real, rows.synthetic)
     excess = distances - 1.5 * noise - TOLERATED
     names = [rows.variables[j].name for j in np.argsort(-excess) if excess[j] > 0]
@@ -98,7 +98,7 @@ def _columns(rows: _Rows) -> Check:
     if names:
         finding = f"The distribution is not kept in {listed(names, 5)}."
     real = _column_distances(rows, *rows.real_pair)[0].max()
-    return Check("column distance", distances.max(), real, not names, finding)
+    return AuditRow("column distance", distances.max(), real, not names, finding)
 
 
 def _pair_distances(rows: _Rows, *tables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -115,7 +115,7 @@ def _pair_distances(rows: _Rows, *tables: np.ndarray) -> tuple[np.ndarray, np.nd
     return np.triu(distances, 1), noise
 
 
-def _pairs(rows: _Rows) -> Check:
+def _pairs(rows: _Rows) -> AuditRow:
     distances, noise = _pair_distances(rows, rows.real, rows.synthetic)
     excess = distances - 1.5 * noise - TOLERATED
     finding, count = "Every pair of columns keeps its dependence.", int((excess > 0).sum())
@@ -125,10 +125,10 @@ def _pairs(rows: _Rows) -> Check:
             f"The dependence is not kept in {counted(count, 'pair')}, least of all {a!r} and {b!r}."
         )
     real = _pair_distances(rows, *rows.real_pair)[0].max()
-    return Check("pair distance", distances.max(), real, not count, finding)
+    return AuditRow("pair distance", distances.max(), real, not count, finding)
 
 
-def _rules(rows: _Rows, book: Rulebook) -> Check:
+def _rules(rows: _Rows, book: Rulebook) -> AuditRow:
     lost = []
     for rule, n_rows, exceptions in book.entries:
         applies, broken = rule.check(rows.synthetic).counts
@@ -147,7 +147,7 @@ def _rules(rows: _Rows, book: Rulebook) -> Check:
             f"Of {counted(len(book), 'rule')}, the rows break {len(lost)}, most often: {worst}"
         )
     finding = finding if book else "The real table shows no rules."
-    return Check("rows keeping all rules", valid, real_valid, not lost, finding)
+    return AuditRow("rows keeping all rules", valid, real_valid, not lost, finding)
 
 
 def _auc(rows: _Rows, *tables: np.ndarray) -> tuple[float, int]:
@@ -165,12 +165,12 @@ def _auc(rows: _Rows, *tables: np.ndarray) -> tuple[float, int]:
     return float(cross_val_score(judge, ranks, sides, cv=folds, scoring="roc_auc").mean()), size
 
 
-def _detector(rows: _Rows) -> Check:
+def _detector(rows: _Rows) -> AuditRow:
     auc, size = _auc(rows, rows.real if rows.holdout is None else rows.holdout, rows.synthetic)
     passed = auc < max(EASY_AUC, 0.5 + 1.5 / math.sqrt(size))
     how = "can easily" if not passed else "can partly" if auc > 0.6 else "can hardly"
     finding = f"A classifier {how} tell the rows from real ones."
-    return Check("detector AUC", auc, _auc(rows, *rows.real_pair)[0], passed, finding)
+    return AuditRow("detector AUC", auc, _auc(rows, *rows.real_pair)[0], passed, finding)
 
 
 def _is_more(share: float, usual: float, *sizes: int) -> bool:
@@ -178,7 +178,7 @@ def _is_more(share: float, usual: float, *sizes: int) -> bool:
     return share - usual > 4 * math.sqrt(middle * (1 - middle) * sum(1 / size for size in sizes))
 
 
-def _copies(rows: _Rows) -> Check:
+def _copies(rows: _Rows) -> AuditRow:
     def keys(values: np.ndarray) -> pd.Series:
         return pd.util.hash_pandas_object(pd.DataFrame(values.T + 0.0).fillna(np.inf), index=False)
 
@@ -191,7 +191,7 @@ def _copies(rows: _Rows) -> Check:
     finding = f"{copied.sum():,} of {counted(len(copied), 'row')} equal a real row"
     finding += ", no more than chance explains." if passed else ": they were copied."
     finding = finding if copied.any() else "No row is a copy of a real one."
-    return Check("copies", copied.mean(), by_chance.mean(), passed, finding)
+    return AuditRow("copies", copied.mean(), by_chance.mean(), passed, finding)
 
 
 def _distances(rows: _Rows, asked: np.ndarray | None) -> np.ndarray:
@@ -216,7 +216,7 @@ def _distances(rows: _Rows, asked: np.ndarray | None) -> np.ndarray:
     return total.min(axis=1) / len(real)
 
 
-def _nearest(rows: _Rows) -> Check:
+def _nearest(rows: _Rows) -> AuditRow:
     synthetic, real = _distances(rows, rows.synthetic), _distances(rows, rows.holdout)
     near = float((synthetic < np.quantile(real, NEAR_SHARE)).mean())
     passed = not _is_more(near, 2 * NEAR_SHARE, len(synthetic), len(real))
@@ -224,7 +224,7 @@ def _nearest(rows: _Rows) -> Check:
     if not passed:
         finding = f"{near:.0%} of the rows lie nearer to a real one than other real rows do."
     medians = float(np.median(synthetic)), float(np.median(real))
-    return Check("distance to nearest real row", *medians, passed, finding)
+    return AuditRow("distance to nearest real row", *medians, passed, finding)
 
 
 def audit(X: Any, synthetic: Any, X_holdout: Any = None) -> pd.DataFrame:

@@ -18,8 +18,8 @@ from .._data.rows import Rows
 from .._data.schema import report_unseen
 from .._data.sources import Labelled, Training, rows_of
 from .._data.targets import read_measures, read_weights
-from .._fitted.census import Census
 from .._fitted.record import Fitted, Purpose, record_of
+from .._fitted.training_summary import TrainingSummary
 from .._wording import Advice, InputError, listed, warn
 
 LIGHTEST = 1e-200  # so that no row, and with it perhaps a class, drops out of a resample
@@ -81,10 +81,10 @@ class Sample:
         sample = cls(model, data, read_weights(sample_weight, table.n_rows))
         if fitted.classes:
             _check_classes(sample.data, fitted.classes.column)
-        total = sample.census.total
-        if fitted.census and abs(total / fitted.census.total - 1) > OTHER_SIZE:
+        total, training = sample.training_summary.total, fitted.training_summary
+        if training and abs(total / training.total - 1) > OTHER_SIZE:
             warn(
-                f"The model was fitted on rows that count as {fitted.census.total:,.6g}, but these "
+                f"The model was fitted on rows that count as {training.total:,.6g}, but these "
                 f"count as {total:,.6g}, so its certainty will be misjudged. Give the same rows, ",
                 Advice("with the same sample_weight.", "with the same weights."),
             )
@@ -137,10 +137,12 @@ class Sample:
         return rows_of(schema, encoded.blocks, encoded.incomplete)
 
     @cached_property
-    def census(self) -> Census:
+    def training_summary(self) -> TrainingSummary:
         if rows := self.rows:
-            return Census.of(rows)
-        return Census(len(self.weights), self.weights.sum(), np.isnan(self._numbers).sum(axis=0))
+            return TrainingSummary.of(rows)
+        return TrainingSummary(
+            len(self.weights), self.weights.sum(), np.isnan(self._numbers).sum(axis=0)
+        )
 
     def random_weights(self, rng: np.random.Generator) -> np.ndarray:
         """Rubin's Bayesian bootstrap. A row of weight w varies as w rows would together."""
@@ -150,7 +152,7 @@ class Sample:
             - rng.exponential(size=len(self.weights)) / self.weights
         )
         shares = np.maximum(np.exp(logs - logs.max()), LIGHTEST)
-        return shares * (self.census.total / shares.sum())
+        return shares * (self.training_summary.total / shares.sum())
 
     def refit(self, weights: np.ndarray) -> Fitted:
         """The model of the same rows under other weights."""

@@ -63,17 +63,20 @@ def _afresh(model: Any, seed: int) -> Any:
 def _cells(fitted: Fitted, table: Table, weights: np.ndarray) -> HeldOutCells:
     joint, schema = fitted.joint, fitted.schema
     baseline = replace(joint, mixture=without_edges(joint.mixture))
-    readable, (*_, holders) = schema.readable.arities, joint.readable_states
-    starts, firsts = starts_of(schema.arities)[:-1], np.flatnonzero(np.diff(holders, prepend=-1))
+    readable, (*_, bin_of_state) = schema.readable.arities, joint.readable_states
+    starts, firsts = (
+        starts_of(schema.arities)[:-1],
+        np.flatnonzero(np.diff(bin_of_state, prepend=-1)),
+    )
 
     def n_right(batch: Batch, probabilities: np.ndarray) -> np.ndarray:
         guesses = modes(readable, np.add.reduceat(np.nan_to_num(probabilities), firsts, axis=1))
-        truth = holders[starts + batch.codes.clip(0)] - holders[starts]
+        truth = bin_of_state[starts + batch.codes.clip(0)] - bin_of_state[starts]
         return ((guesses == truth) & (batch.codes >= 0) & (readable > 1)).sum(axis=1)
 
     def tally(batch: Batch) -> np.ndarray:
         n_cells = ((batch.codes != MISSING) & (readable > 1)).sum(axis=1)
-        base_rates = baseline.mixture.tables[None, : len(holders)]
+        base_rates = baseline.mixture.tables[None, : len(bin_of_state)]
         return np.column_stack(
             [n_cells, n_right(batch, batch.rest.probabilities), n_right(batch, base_rates)]
         )
@@ -149,7 +152,7 @@ def _resamples_for(sample: Sample) -> int:
 
     It goes by sizes and not by time, so that a report is repeatable.
     """
-    fitted, work = sample.fitted, sample.census.n_rows * len(sample.census.gaps)
+    fitted, work = sample.fitted, sample.training_summary.n_rows * len(sample.training_summary.gaps)
     if fitted.has_tables:
         work = work * len(fitted.mixture) + TABLE_WORK * fitted.mixture.tables.size
         if fitted.form is not Form.AUGMENTED and len(fitted.mixture) > 1:
@@ -183,7 +186,7 @@ def study_of(sample: Sample, n_resamples: int | None, seed: int, verbose: Any) -
     held_out = held_out_fit(sample, seed, verbose)
     profiles = resamples.profiles() if sample.fitted.counts_groups else None
     return Study(
-        sample.census,
+        sample.training_summary,
         rows,
         held_out,
         resamples._shown_edges,

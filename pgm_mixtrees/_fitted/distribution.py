@@ -236,14 +236,17 @@ class Distribution:
         schema = self.schema.readable
         labels = [state for column in schema.columns for state in column.states]
         firsts = starts_of(schema.arities)
-        holders = [first + c.bin_of_state for first, c in zip(firsts, self.schema.columns)]
+        bin_of_state = [first + c.bin_of_state for first, c in zip(firsts, self.schema.columns)]
         names = np.repeat(objects(schema.names), schema.arities)
-        return names, objects(labels), np.concatenate(holders)
+        return names, objects(labels), np.concatenate(bin_of_state)
 
     def marginals(self, evidence: Given) -> pd.DataFrame:
-        question, (names, states, holders) = self.question(None, evidence), self.readable_states
+        question, (names, states, bin_of_state) = (
+            self.question(None, evidence),
+            self.readable_states,
+        )
         of_states = inference.marginals(question.mixture, question.evidence)
-        probabilities = np.bincount(holders, of_states[: len(holders)])
+        probabilities = np.bincount(bin_of_state, of_states[: len(bin_of_state)])
         arities = self.schema.readable.arities
         free = np.repeat(question.evidence.row[: len(arities)] < 0, arities)
         columns = {

@@ -14,7 +14,7 @@ from .._data.units import Unit, unit_of
 from .._model import inference
 from .._model.cell_given_rest import given_rest
 from .._model.forests import starts_of
-from .._model.inference import MISSING, ImpossibleError, WeightedRows
+from .._model.inference import MISSING, ImpossibleError, IncompleteRows
 from .._model.mixture import Mixture, log
 from .._rules.rulebook import Rulebook
 from .._rules.variables import Variable, read_values
@@ -65,7 +65,7 @@ def _estimate(column: Column, probabilities: np.ndarray) -> np.ndarray:
     return _nearest_the_mean(column, probabilities)
 
 
-def _estimates(schema: Schema, mixture: Mixture, batch: WeightedRows) -> np.ndarray:
+def _estimates(schema: Schema, mixture: Mixture, batch: IncompleteRows) -> np.ndarray:
     """(n, d): the mode of a label or a code, and the mean of a number."""
     probabilities, starts = inference.cell_posteriors(mixture, batch), starts_of(schema.arities)
     found = inference.modes(schema.arities, probabilities).astype(np.float64)
@@ -79,7 +79,7 @@ def _estimates(schema: Schema, mixture: Mixture, batch: WeightedRows) -> np.ndar
 
 
 def _draws(
-    schema: Schema, mixture: Mixture, batch: WeightedRows, rng: np.random.Generator
+    schema: Schema, mixture: Mixture, batch: IncompleteRows, rng: np.random.Generator
 ) -> np.ndarray:
     """(n, d): joint draws. A cell that gets "(other)" is drawn again, among the labels."""
     found, starts = inference.draw_missing(mixture, batch, rng), starts_of(schema.arities)

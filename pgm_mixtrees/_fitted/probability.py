@@ -76,6 +76,8 @@ def probability(joint: Distribution, event: Given, evidence: Given) -> float:
 
 def rows_behind(fitted: Fitted, evidence: Given) -> float | None:
     """The fitted rows times the evidence's probability. None if the model cannot tell."""
-    if fitted.census is None or fitted.lacks_joint or not fitted.has_tables:
+    if fitted.training_summary is None or fitted.lacks_joint or not fitted.has_tables:
         return None
-    return fitted.census.total * (probability(fitted.joint, evidence, None) if evidence else 1.0)
+    return fitted.training_summary.total * (
+        probability(fitted.joint, evidence, None) if evidence else 1.0
+    )

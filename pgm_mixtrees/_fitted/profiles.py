@@ -9,9 +9,9 @@ from .distribution import Distribution
 
 def state_shares(joint: Distribution) -> np.ndarray:
     """(K, readable states): the probability of each state in each component."""
-    holders = joint.readable_states[2]
-    of_states = state_marginals(joint.mixture)[:, : len(holders)]
-    return np.array([np.bincount(holders, line) for line in of_states])
+    bin_of_state = joint.readable_states[2]
+    of_states = state_marginals(joint.mixture)[:, : len(bin_of_state)]
+    return np.array([np.bincount(bin_of_state, line) for line in of_states])
 
 
 def profiles(joint: Distribution) -> pd.DataFrame:

@@ -15,16 +15,16 @@ from .._data.schema import Schema
 from .._gaussian.model import Gaussians, Normal
 from .._gaussian.tree import gaussian_graphs
 from .._learn.em.driver import Run, Stop
-from .._model.classes import class_shares, given_classes
+from .._model.classes import class_marginals, given_classes
 from .._model.graph import Graph, augmented_graph, component_graphs
 from .._model.hidden import outline
 from .._model.mixture import Mixture
 from .._model.structure import PairInformation, Structure
 from .._model.summary import can_summarise, summary_tree
 from .._rules.rulebook import Rulebook
-from .census import Census
 from .classes import Classes
 from .distribution import Distribution, Predictor
+from .training_summary import TrainingSummary
 
 # Of the features that a training row has. With fewer, a regressor's joint fit predicts better than
 # its additive model, whose terms count on one another.
@@ -74,7 +74,9 @@ class Fitted:
     inputs: list[Hashable] | None = None  # the columns fitted on, if the class was among them
     reading: Mapping[str, Any] | None = None  # how the command line read the table
     unfinished: Mapping[int, Run] | None = None  # in a checkpoint, the runs by number
-    census: Census | None = None  # of the rows fitted on; files of format 1 have none
+    training_summary: TrainingSummary | None = (
+        None  # of the rows fitted on; files of format 1 have none
+    )
     pair_information: PairInformation | None = None  # in the rows of a single tree
     rules: Rulebook | None = None  # None if the fit neither sought any nor was given any
     regression: pd.DataFrame | None = None  # of groups on covariates, as `regress` gave it
@@ -95,6 +97,11 @@ class Fitted:
             return Purpose.REGRESSION
         is_one_mixture = self.has_components and not self.mixture.member_of.any()
         return Purpose.GROUPS if is_one_mixture and len(self.mixture) > 1 else Purpose.DENSITY
+
+    @property
+    def trials(self) -> Mapping[str, np.ndarray]:
+        """The sizes that were tried on held-out rows, as ``cv_results_``; empty if none was."""
+        return self.attributes.get("cv_results_", {})
 
     @property
     def counts_groups(self) -> bool:
@@ -187,7 +194,7 @@ class Fitted:
         owners, priors = self.network_classes, self.target.priors
         possible = np.flatnonzero(priors)
         parts = [self.mixture.select(np.flatnonzero(owners == c)) for c in possible]
-        trees = Mixture.pool([summary_tree(part, root) for part in parts], priors[possible])
+        trees = Mixture.ensemble([summary_tree(part, root) for part in parts], priors[possible])
         return replace(self, model=trees, outline_of=self)
 
     @property
@@ -228,9 +235,11 @@ class Fitted:
     @property
     def _least_known(self) -> float:
         """How many features must be known for `predictor` to answer."""
-        if self.purpose is not Purpose.REGRESSION or self.census is None:
+        if self.purpose is not Purpose.REGRESSION or self.training_summary is None:
             return 0.0
-        return KNOWN_SHARE * float((1 - self.census.gaps[:-1] / self.census.n_rows).sum())
+        return KNOWN_SHARE * float(
+            (1 - self.training_summary.gaps[:-1] / self.training_summary.n_rows).sum()
+        )
 
     @property
     def gaussians(self) -> Gaussians:
@@ -290,7 +299,7 @@ class Fitted:
     @property
     def network_classes(self) -> np.ndarray:
         """In a multinet, the position of each network's class."""
-        return class_shares(self.mixture).argmax(axis=1)
+        return class_marginals(self.mixture).argmax(axis=1)
 
 
 def record_of(model: object) -> Fitted | None:

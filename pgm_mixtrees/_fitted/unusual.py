@@ -23,10 +23,10 @@ from .distribution import Distribution, blocks_of, least_likely
 from .summaries import states_at
 
 UNSEEN_NATS = 10.0  # by which an unseen label is more surprising than the least likely known one
-# A slip is mostly another row's value, and in this share any state at all, however rare.
+# An entry error is mostly another row's value, and with this probability any state at all.
 STRAY_SHARE = 0.1
 # A state cannot tell a large number from an absurd one, nor one that the model was fitted on from
-# an ordinary one. So beyond the bulk of its column, the odds of a slip also grow as a power of
+# an ordinary one. So beyond the bulk of its column, the odds of an error also grow as a power of
 # the distance. A low power leaves honestly long tails alone.
 TAIL_SHARE, TAIL_POWER = 0.02, 3.0
 EIGHTHS = 8  # of a state, at which the ends of the bulk are taken
@@ -82,8 +82,8 @@ def explain(joint: Distribution, table: Table, handle_unknown: str) -> pd.DataFr
     return pd.DataFrame(found, table.index, pd.Index(table.names, tupleize_cols=False))
 
 
-def _as_slips(column: Column, shares: np.ndarray) -> np.ndarray:
-    """The log-weight of each state of a column as a slip, from its marginal `shares`.
+def _error_weights(column: Column, shares: np.ndarray) -> np.ndarray:
+    """The log-weight of each state under the model of entry errors, from its marginal `shares`.
 
     A label outside the bulk gets more, since a misspelling that was fitted on looks merely rare.
     """
@@ -95,13 +95,13 @@ def _as_slips(column: Column, shares: np.ndarray) -> np.ndarray:
     return weights + np.log(TAIL_SHARE / as_rare.clip(1e-300, TAIL_SHARE))
 
 
-def _slip_odds(starts: np.ndarray, as_slips: np.ndarray, batch: Batch) -> np.ndarray:
-    """(n, d): log of how much likelier each cell is as a slip than given the rest of its row.
+def _error_odds(starts: np.ndarray, error_weights: np.ndarray, batch: Batch) -> np.ndarray:
+    """(n, d): log of how much likelier each cell is as an error than given the rest of its row.
 
     It is NaN for a missing cell.
     """
     codes, arities = batch.codes, np.diff(starts)
-    nats = _surprises(starts, batch) + np.where(codes >= 0, as_slips[starts[:-1] + codes], 0.0)
+    nats = _surprises(starts, batch) + np.where(codes >= 0, error_weights[starts[:-1] + codes], 0.0)
     return np.where((codes == MISSING) | ((arities == 1) & (codes == 0)), np.nan, nats)
 
 
@@ -125,10 +125,10 @@ def _remoteness(scale: Scale, shares: np.ndarray, positions: np.ndarray) -> np.n
 def _cell_scores(joint: Distribution, table: Table, blocks: list[Block]) -> np.ndarray:
     schema, mixture, starts = joint.schema, joint.mixture, starts_of(joint.schema.arities)
     shares = np.split(mixture.weights @ state_marginals(mixture), starts[1:])[:-1]
-    as_slips = np.concatenate(list(map(_as_slips, schema.columns, shares)))
-    nats = by_batch(joint, blocks, partial(_slip_odds, starts, as_slips))
+    error_weights = np.concatenate(list(map(_error_weights, schema.columns, shares)))
+    nats = by_batch(joint, blocks, partial(_error_odds, starts, error_weights))
     for j, beyond in schema.surprise(table).items():
-        nats[:, j] += 0.0 if schema.columns[j].n_other else beyond  # a slip shares it alike
+        nats[:, j] += 0.0 if schema.columns[j].n_other else beyond  # an error shares it alike
     for j, (place, column) in enumerate(zip(schema.locate(table), schema.columns)):
         if column.scale:
             cells, own = table.cells(place), shares[j][: column.n_values]
@@ -173,7 +173,7 @@ def _reasons(
 def _broken_rules(
     schema: Schema, book: Rulebook, table: Table
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each row: the surest rule that it breaks, the log-odds of a slip, and its cells."""
+    """For each row: the surest rule that it breaks, the log-odds of an error, and its cells."""
     texts, odds = np.full(table.n_rows, None, object), np.full(table.n_rows, -np.inf)
     suspects = np.zeros((table.n_rows, len(schema.names)), bool)
     values = read_values(schema, table, book.variables(schema)) if book else np.zeros(0)

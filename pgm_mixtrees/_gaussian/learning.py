@@ -25,7 +25,7 @@ class _Maximiser:
 
     form: str
     masses: np.ndarray  # (C,)
-    imaginary: float  # rows, in which the features are independent
+    prior_rows: float  # the prior's weight; in it the features are independent
     spread: np.ndarray  # (d,): their variances in those rows
     constant: np.ndarray  # (d,) bool
 
@@ -33,10 +33,12 @@ class _Maximiser:
         masses, (count, d, _) = self.masses[:, None, None], scatters.shape
         if self.form == "shared":
             scatters, masses = scatters.sum(axis=0, keepdims=True), masses.sum()
-        covariances = (scatters + self.imaginary * np.diag(self.spread)) / (masses + self.imaginary)
+        covariances = (scatters + self.prior_rows * np.diag(self.spread)) / (
+            masses + self.prior_rows
+        )
         # A constant must look the same in every class, or it would speak for the largest.
         flat = np.flatnonzero(self.constant)
-        covariances[:, flat, flat] = self.spread[flat] if self.imaginary else 0.0
+        covariances[:, flat, flat] = self.spread[flat] if self.prior_rows else 0.0
         if self.form == "diagonal":
             return covariances * np.eye(d), np.full((count, d), -1, np.int32)
         if self.form == "tree":
@@ -50,7 +52,7 @@ def fit_gaussians(
     weights: np.ndarray,
     classes: np.ndarray,
     form: str,
-    imaginary: float,
+    prior_rows: float,
     max_iter: int,
     tol: float,
 ) -> tuple[Gaussians, int, bool]:
@@ -63,7 +65,7 @@ def fit_gaussians(
     constant, within = total == 0, squares.sum(axis=0)
     spread = np.where(within > 0, within, total) / np.where(constant, 1.0, held)
     spread[constant] = np.maximum(centre[constant] ** 2, 1.0)
-    maximise = _Maximiser(form, np.bincount(classes, weights), imaginary, spread, constant)
+    maximise = _Maximiser(form, np.bincount(classes, weights), prior_rows, spread, constant)
 
     variances = np.divide(squares, seen, out=np.tile(spread, (len(seen), 1)), where=squares > 0)
     model = Gaussians(
@@ -77,8 +79,8 @@ def fit_gaussians(
         normals = model.normals()
         moments = (n.expected_moments(*rows, gap) for n, rows, gap in zip(normals, groups, gaps))
         means, scatters, totals = map(np.array, zip(*moments))
-        prior = sum(n.imaginary_score(spread) for n in normals[: 1 if form == "shared" else None])
-        objective = (totals.sum() + imaginary * prior) / weights.sum()
+        prior = sum(n.log_prior(spread) for n in normals[: 1 if form == "shared" else None])
+        objective = (totals.sum() + prior_rows * prior) / weights.sum()
         return Update(objective, Gaussians(means, *maximise(scatters), model.least))
 
     if not any(gaps):

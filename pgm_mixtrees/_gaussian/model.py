@@ -112,7 +112,7 @@ class Normal:
         summed = (scatter + scatter.T) / 2 + scores.T @ scores
         return self.mean + shift * self.scale, summed * np.outer(self.scale, self.scale), total
 
-    def imaginary_score(self, variances: np.ndarray) -> float:
+    def log_prior(self, variances: np.ndarray) -> float:
         """But for a constant, the mean log-density of independent features about the mean."""
         volume = np.log(self.whitener.diagonal() / self.scale).sum()
         return volume - 0.5 * self.precision.diagonal() @ (variances / self.scale**2)

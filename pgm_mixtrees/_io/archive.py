@@ -166,7 +166,7 @@ def _mixture(
     weights, tables = np.array(weights, np.float64), np.array(tables, np.float64)
     if weights.shape != (len(forests),) or tables.shape != (forests.n_cells,):
         raise ValueError("its tables do not fit its forests")
-    sums = np.append(forests.line_sums(tables), weights.sum())
+    sums = np.append(forests.row_sums(tables), weights.sum())
     if min(tables.min(), weights.min()) < 0 or not (abs(sums - 1) < 1e-6).all():
         raise ValueError("its probabilities do not form distributions")
     if members is not None and (members.shape != weights.shape or members.dtype.kind != "i"):

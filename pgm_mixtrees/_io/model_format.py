@@ -11,9 +11,9 @@ import numpy as np
 
 from .._data.columns import Column
 from .._data.schema import Schema
-from .._fitted.census import Census
 from .._fitted.classes import Classes
 from .._fitted.record import Fitted, Form, RunReport
+from .._fitted.training_summary import TrainingSummary
 from .._gaussian.model import Gaussians
 from .._learn.em.driver import Run, Stop
 from .._learn.em.steps import Pause
@@ -72,8 +72,8 @@ def state_of(fitted: Fitted) -> State:
         state["_progress"] = {number: _run_state(run) for number, run in fitted.unfinished.items()}
     if fitted.pair_information:
         state["_pairs"] = fitted.pair_information()
-    if fitted.census is not None:
-        state["_census"] = tuple(fitted.census)
+    if fitted.training_summary is not None:
+        state["_census"] = tuple(fitted.training_summary)
     if fitted.rules is not None:
         state["_rules"] = fitted.rules.saved()
     if fitted.predictor is not None:
@@ -109,7 +109,7 @@ def record_from(kind: str, state: State) -> Fitted:
         outcomes=state.pop("_outcomes", None),
         unfinished=progress and {number: _run(run) for number, run in progress.items()},
         rules=Rulebook.of_saved(state.pop("_rules"), schema) if "_rules" in state else None,
-        census=Census(*state.pop("_census")) if "_census" in state else None,
+        training_summary=TrainingSummary(*state.pop("_census")) if "_census" in state else None,
         pair_information=partial(np.asarray, state.pop("_pairs")) if "_pairs" in state else None,
     )
     if "_predictor" in state:

@@ -23,7 +23,7 @@ def with_class(mixture: Mixture, owners: np.ndarray, n_classes: int) -> Mixture:
     return Mixture(forests, mixture.weights, tables, members=mixture.members)
 
 
-def class_shares(joint: Mixture) -> np.ndarray:
+def class_marginals(joint: Mixture) -> np.ndarray:
     """(K, classes): the marginal distribution of the class in each component."""
     return state_marginals(joint)[:, -joint.arities[-1] :]
 
@@ -60,7 +60,7 @@ def without_class(joint: Mixture, c: int = 0) -> Mixture:
 def with_priors(joint: Mixture, priors: np.ndarray) -> Mixture:
     """The same P(features | class) with another P(class)."""
     soft = np.zeros(starts_of(joint.arities)[-1])
-    soft[-len(priors) :] = log(priors) - log(joint.weights @ class_shares(joint))
+    soft[-len(priors) :] = log(priors) - log(joint.weights @ class_marginals(joint))
     return condition(joint, Evidence(np.full(len(joint.arities), MISSING), soft))
 
 

@@ -82,14 +82,14 @@ class Forests:
         starts = starts_of(sizes)
         return np.repeat(self.offsets[nodes] - starts[:-1], sizes) + np.arange(starts[-1])
 
-    def line_sums(self, cells: np.ndarray, add: np.ufunc = np.add) -> np.ndarray:
+    def row_sums(self, cells: np.ndarray, add: np.ufunc = np.add) -> np.ndarray:
         """For each cell, the sum over its row of the CPT. `add` may be another reduction."""
         lengths = np.repeat(np.tile(self.arities, len(self)), self.heights.ravel())
         return np.repeat(add.reduceat(cells, starts_of(lengths)[:-1]), lengths)
 
     def normalise(self, counts: np.ndarray) -> np.ndarray:
         """Turn counts into CPTs. A parent state with no counts gets a uniform distribution."""
-        sums = self.line_sums(counts)
+        sums = self.row_sums(counts)
         if sums.all():
             return counts / sums
         return np.divide(counts, sums, out=1.0 / self.per_cell(self.arities), where=sums > 0)
@@ -121,6 +121,6 @@ class Forests:
         totals = self.per_cell(np.add.reduceat(counts, starts).reshape(self.parents.shape))
         shares = self.state_sums(counts).ravel()[self.cell_states] / np.maximum(totals, 1e-300)
         # The floor keeps a product of two tiny margins from becoming zero.
-        terms = rel_entr(counts, np.maximum(self.line_sums(counts) * shares, 1e-308))
+        terms = rel_entr(counts, np.maximum(self.row_sums(counts) * shares, 1e-308))
         gains = np.add.reduceat(terms, starts).reshape(self.parents.shape)
         return np.where(self.parents >= 0, np.maximum(gains, 0.0), 0.0)

@@ -163,8 +163,8 @@ def sample(mixture: Mixture, n_rows: int, rng: np.random.Generator) -> np.ndarra
     return codes if len(mixture) == 1 else codes.take(rng.permutation(n_rows), axis=1)
 
 
-class WeightedRows(NamedTuple):
-    """A batch of rows, with each component's responsibility for each row."""
+class IncompleteRows(NamedTuple):
+    """A batch of rows with missing cells, with each component's responsibility for each row."""
 
     positions: np.ndarray  # in their block
     rows: np.ndarray  # (n, d)
@@ -172,21 +172,21 @@ class WeightedRows(NamedTuple):
     possible: np.ndarray  # (n,): whether the probability of the row is above zero
 
 
-def incomplete_rows(mixture: Mixture, codes: np.ndarray) -> Iterator[WeightedRows]:
+def incomplete_rows(mixture: Mixture, codes: np.ndarray) -> Iterator[IncompleteRows]:
     """The rows of `codes` (d, rows) that have a missing cell, a few at a time."""
     positions = np.flatnonzero((codes == MISSING).any(axis=0))
     for some in spans(len(positions), WORKING_CELLS // int(mixture.arities.sum() + len(mixture))):
         rows = transposed(codes.take(positions[some], axis=1))
         scores, weights = posterior(pass_messages(mixture, rows).scores, mixture.weights)
-        yield WeightedRows(positions[some], rows, weights, np.isfinite(scores))
+        yield IncompleteRows(positions[some], rows, weights, np.isfinite(scores))
 
 
-def cell_posteriors(mixture: Mixture, batch: WeightedRows) -> np.ndarray:
+def cell_posteriors(mixture: Mixture, batch: IncompleteRows) -> np.ndarray:
     """(n, all states): the distribution of each missing cell, given the rest of its row."""
     return pass_messages(mixture, batch.rows, batch.weights, marginals=True).marginals
 
 
-def draw_missing(mixture: Mixture, batch: WeightedRows, rng: np.random.Generator) -> np.ndarray:
+def draw_missing(mixture: Mixture, batch: IncompleteRows, rng: np.random.Generator) -> np.ndarray:
     """(n, d): the rows, with their missing cells drawn jointly."""
     chosen = (log(batch.weights) + rng.gumbel(size=batch.weights.shape)).argmax(axis=0)
     one_hot = chosen == np.arange(len(mixture))[:, None]

@@ -39,7 +39,7 @@ class Mixture:
         return cls.of(forests, masses, forests.normalise(counts))
 
     @classmethod
-    def pool(cls, mixtures: Sequence[Mixture], shares: np.ndarray | None = None) -> Mixture:
+    def ensemble(cls, mixtures: Sequence[Mixture], shares: np.ndarray | None = None) -> Mixture:
         """Join mixtures into an ensemble, with equal weights unless others are given."""
         if shares is None:
             shares = np.full(len(mixtures), 1 / len(mixtures))

@@ -30,7 +30,7 @@ class Packed(NamedTuple):
 
 def _steps(mixture: Mixture) -> np.ndarray:
     """How many steps each cell lies below the largest in its row of the table."""
-    largest = mixture.forests.line_sums(mixture.tables, np.maximum)
+    largest = mixture.forests.row_sums(mixture.tables, np.maximum)
     ratios = np.maximum(mixture.tables / largest, 2.0 ** -(MOST_STEPS // STEPS_PER_HALVING))
     return np.rint(-STEPS_PER_HALVING * np.log2(ratios)).astype(np.int16)
 

@@ -10,7 +10,7 @@ def test_a_hidden_tree_is_fitted_shown_and_asked_in_its_columns(tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     patients().to_csv("p.csv", index=False)
     said = run("fit p.csv -o m --model hidden-tree --hidden-states 4 --runs 2 --max-iter 5").stdout
-    assert "a pool of 2 hidden trees of 4 states over 5 columns" in said
+    assert "an ensemble of 2 hidden trees of 4 states over 5 columns" in said
     model = pm.load("m")
     assert len(model.state_names_["weight"]) > 20
 

@@ -107,6 +107,20 @@ def test_the_imputer_beats_neighbours_in_a_pipeline():
     assert drawn.equals(imputer.transform(X)) and drawn.std().mean() > filled.std().mean()
 
 
+@pytest.mark.parametrize("as_rows", [pd.DataFrame, np.asarray])
+def test_rows_that_are_drawn_one_at_a_time_spread_like_one_batch(as_rows):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=1000)
+    X = np.column_stack([x, x + rng.normal(0, 0.4, 1000)])
+    imputer = TreeImputer(ChowLiuTree(numbers="smooth"), sample_posterior=True, random_state=0)
+    rows = np.column_stack([x[:150], np.full(150, np.nan)])
+    together = imputer.fit(X).transform(rows)
+    alone = np.vstack([imputer.transform(as_rows(row[None])) for row in rows])
+    for filled in together, alone:
+        errors = filled[:, 1] - filled[:, 0]
+        assert errors.std() == pytest.approx(0.4, abs=0.08) and abs(errors.mean()) < 0.12
+
+
 def test_the_imputer_says_what_it_cannot_do():
     X = pd.DataFrame({"a": [1.0, 2.0, np.nan], "empty": np.nan})
     with pytest.warns(UserWarning, match="'empty' had no value"):

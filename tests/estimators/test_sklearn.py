@@ -130,6 +130,7 @@ def test_the_tags_and_the_feature_names_are_true(name, raw):
     tags, y = get_tags(model), target_for(model, y)
     assert tags.input_tags.allow_nan and tags.input_tags.sparse and not tags.non_deterministic
     assert tags.target_tags.required == name.endswith(("Classifier", "Regressor"))
+    assert (tags.estimator_type == "clusterer") == hasattr(model, "fit_predict")
     assert not hasattr(model, "feature_names_in_") and not hasattr(model, "n_features_in_")
     names = model.fit(X, y).feature_names_in_
     assert names.dtype == object and names.tolist() == list(X) and model.n_features_in_ == 5

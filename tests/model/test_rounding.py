@@ -31,7 +31,7 @@ def test_rounded_tables_are_near_and_come_back_exactly(seed, sharpness):
 
 def test_a_table_like_an_earlier_one_is_stored_as_their_difference():
     one = random_mixture(1)
-    model = rounded(Mixture.pool([one, random_mixture(1, 3.01), one]))
+    model = rounded(Mixture.ensemble([one, random_mixture(1, 3.01), one]))
     stored = packed(model)
     assert (stored.references[6:][one.forests.parents >= 0] > 0).all()
     assert not stored.differences[:, model.forests.offsets[6, 0] :].any()

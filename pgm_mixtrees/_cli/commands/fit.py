@@ -16,7 +16,7 @@ from ..._limits import MAX_STATES
 from ..._wording import counted
 from ..files import PATH, check_output, find_tables, is_model
 from ..findings import check_of, say_check, say_held_out_score, say_importances, say_links
-from ..groups import analyse_columns_beside, say_groups
+from ..group_tables import analyse_columns_beside, say_groups
 from ..models import CLASSIFIERS, DENSITIES, REGRESSOR, takes
 from ..opened import Opened
 from ..request import Request
@@ -121,11 +121,11 @@ def _say_fitted(opened: Opened, table: TrainingTable, request: Request, source: 
     say()
     if opened.fitted.counts_groups:
         say_groups(opened.fitted)
-    elif opened.fitted.kind == "TreeMixtureCV":
-        say_links(opened.fitted)
-        say_held_out_score(opened.fitted)
     elif opened.fitted.predicts:
         say_importances(opened.fitted)
+    elif opened.fitted.trials:
+        say_links(opened.fitted)
+        say_held_out_score(opened.fitted)
     if opened.fitted.rules:
         say_rules(opened.fitted, SHOWN_RULES)
         say()
@@ -162,7 +162,7 @@ def _save(model: Any, first_file: FirstFile, path: Path) -> None:
     "n_ensemble",
     type=click.IntRange(1, _MOST_RUNS),
     metavar="N",
-    help="Runs of EM to pool, each of --components trees.",
+    help="Runs of EM in the ensemble, each of --components trees.",
 )
 @click.option(
     "--hidden-states",

@@ -16,7 +16,7 @@ from ..._model.graph import Graph
 from ..._wording import counted
 from ..certainty import Data, takes_data
 from ..files import model_argument
-from ..groups import say_groups
+from ..group_tables import say_groups
 from ..opened import Opened
 from ..rules import say_rules
 from ..summary import describe, say_columns

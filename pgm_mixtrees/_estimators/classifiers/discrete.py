@@ -17,9 +17,9 @@ from ..._data.inputs import Table
 from ..._data.schema import Schema
 from ..._data.sources import Training
 from ..._docstrings import documented
-from ..._fitted.census import Census
 from ..._fitted.distribution import blocks_of, per_row
 from ..._fitted.record import Fitted, Form, RunReport
+from ..._fitted.training_summary import TrainingSummary
 from ..._fitting.training import read_table_to_fit
 from ..._io.networks.building import networks
 from ..._learn.classify.augmented import ClassRows
@@ -114,7 +114,14 @@ class DiscreteClassifier(Classifier, JointModel):
         name = class_name_of(y, schema.positions)
         name = name if settings.class_node is None else settings.class_node
         facts = {"class_name": name, "classes": classes, "attributes": attributes, "runs": runs}
-        self._keep(schema, mixture, form=form, predictor=predictor, census=Census.of(rows), **facts)
+        self._keep(
+            schema,
+            mixture,
+            form=form,
+            predictor=predictor,
+            training_summary=TrainingSummary.of(rows),
+            **facts,
+        )
         return self
 
     @property

@@ -11,7 +11,7 @@ from ..._data.numbers import check_ranges, read_numbers
 from ..._data.schema import Schema
 from ..._data.sources import Labelled
 from ..._docstrings import documented
-from ..._fitted.census import Census
+from ..._fitted.training_summary import TrainingSummary
 from ..._fitting.progress import warn_not_converged
 from ..._gaussian import model as gaussian
 from ..._gaussian.learning import fit_gaussians
@@ -47,7 +47,7 @@ class GaussianClassifier(Classifier):
         independent features (naive Bayes); or a Gaussian Chow-Liu tree for each class, rooted at
         the first feature.
     regularization : float, default=1.0
-        Imaginary rows added to each covariance. In them the features are independent, each with
+        The weight, in rows, of a prior on each covariance. Its features are independent, each with
         its variance within the classes, so the units of a feature do not matter. 0 gives the
         maximum-likelihood (1/n) estimates.
     {decisions}
@@ -145,8 +145,17 @@ class GaussianClassifier(Classifier):
         if settings.covariance == "shared":
             found |= _linear_scores(normals, classes.priors)
         schema, name = Schema.of_numbers(table.names), class_name_of(y, table.names)
-        census = Census(table.n_rows, float(weights.sum()), np.isnan(values).sum(axis=0))
-        self._keep(schema, model, class_name=name, classes=classes, attributes=found, census=census)
+        training_summary = TrainingSummary(
+            table.n_rows, float(weights.sum()), np.isnan(values).sum(axis=0)
+        )
+        self._keep(
+            schema,
+            model,
+            class_name=name,
+            classes=classes,
+            attributes=found,
+            training_summary=training_summary,
+        )
         return self
 
     @property

@@ -20,7 +20,7 @@ from ..._learn.select.ensemble import Goal, average, fit_ensemble
 from ..._learn.select.refits import run_again
 from ..._learn.trees.edges import EdgeRule
 from ..._limits import BYTES_COUNTED, check_memory, check_trees
-from ..._model.classes import class_shares, joint_of_classes, with_priors, without_class
+from ..._model.classes import class_marginals, joint_of_classes, with_priors, without_class
 from ..._model.mixture import Mixture
 from ..._wording import Advice
 from ..reporting import ReportsRuns
@@ -31,11 +31,11 @@ _FIXED_PRIORS = {"equivalent_sample_size": 1.0, "shrinkage": 10.0}
 
 def _joint_of(by_class: list[Mixture], priors: np.ndarray) -> Mixture:
     owners = np.repeat(np.arange(len(by_class)), list(map(len, by_class)))
-    return joint_of_classes(Mixture.pool(by_class), owners, priors)
+    return joint_of_classes(Mixture.ensemble(by_class), owners, priors)
 
 
 def _of_each_class(joint: Mixture) -> list[Mixture]:
-    trees, owners = without_class(joint), class_shares(joint).argmax(axis=1)
+    trees, owners = without_class(joint), class_marginals(joint).argmax(axis=1)
     return [trees.select(np.flatnonzero(owners == c)) for c in range(joint.arities[-1])]
 
 
@@ -60,7 +60,7 @@ class MultinetClassifier(ReportsRuns, DiscreteClassifier):
         Trees for each class. "auto" chooses each class's number on held-out rows, as
         :class:`TreeMixtureCV` does. Its tables then smooth themselves, and take neither prior.
     n_ensemble : int, default=1
-        Runs of EM to pool for each class.
+        Runs of EM in the ensemble of each class.
     equivalent_sample_size : float or "auto", default="auto"
         Pseudocounts in each tree, spread evenly over all states.
     shrinkage : float or "auto", default="auto"
@@ -159,7 +159,7 @@ class TreeMixtureClassifier(DiscreteClassifier):
     n_components : int or "auto", default="auto"
         Trees in each run.
     n_ensemble : int, default=12
-        Runs of EM to pool. With 1 the model is easier to read, and errs more.
+        Runs of EM in the ensemble. With 1 the model is easier to read, and errs more.
     effort : float, default=1.0
         Scales the largest size that is tried.
     {random_state verbose objective decisions class_node smooth_columns handle_unknown n_jobs}

@@ -16,7 +16,7 @@ from scipy.special import log_softmax, logsumexp, ndtr, softmax
 
 from ..._model.mixture import log
 from ..._wording import InputError, counted, warn
-from .membership import Membership, Variable
+from .membership import ExternalVariable, Membership
 
 INTERCEPT = "(intercept)"
 # Log odds for each standard deviation of a term. A coefficient or an error above it has run off.
@@ -61,7 +61,7 @@ class Logit(NamedTuple):
         return np.vstack((self.design.T * self.weights) @ (prior - posterior)[1:])
 
 
-def _terms(covariates: Sequence[Variable]) -> tuple[list[Hashable], np.ndarray]:
+def _terms(covariates: Sequence[ExternalVariable]) -> tuple[list[Hashable], np.ndarray]:
     """Their names, and their values (rows, terms). The first of a column's labels is its base."""
     names: list[Hashable] = [INTERCEPT]
     columns = [np.ones((len(covariates[0].values), 1))]
@@ -102,7 +102,7 @@ def _check_separation(names: list[Hashable], found: np.ndarray, information: np.
         )
 
 
-def regress(membership: Membership, covariates: Sequence[Variable]) -> pd.DataFrame:
+def regress(membership: Membership, covariates: Sequence[ExternalVariable]) -> pd.DataFrame:
     if not covariates:
         raise InputError("The covariates have no columns. Give at least one.")
     names, design = _terms(covariates)

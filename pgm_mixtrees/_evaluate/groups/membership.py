@@ -30,7 +30,7 @@ MOST_LABELS = 50  # of a covariate or an outcome
 LEAST_ROWS = 0.5  # below which a group is empty
 
 
-class Variable(NamedTuple):
+class ExternalVariable(NamedTuple):
     """A covariate or an outcome."""
 
     name: Hashable
@@ -38,7 +38,7 @@ class Variable(NamedTuple):
     values: np.ndarray  # (rows, 1), or an indicator for each label; NaN where it is missing
 
     @classmethod
-    def of(cls, name: Hashable, cells: Factorized, kept: np.ndarray) -> Variable:
+    def of(cls, name: Hashable, cells: Factorized, kept: np.ndarray) -> ExternalVariable:
         index = cells.index[kept]
         if not len(used := np.unique(index[index >= 0])):
             raise InputError(f"{name!r} has no value in any row. Leave it out.")
@@ -118,7 +118,7 @@ class Membership:
     @classmethod
     def read(
         cls, model: Any, X: Any, others: Any, what: str, sample_weight: Any
-    ) -> tuple[Membership, list[Variable]]:
+    ) -> tuple[Membership, list[ExternalVariable]]:
         """With the variables of the table `others`. Rows of weight zero are left out."""
         table = _table_beside(X, others, what, model._fitted.schema.names)
         sample = Sample.read(model, X, None, sample_weight)
@@ -127,7 +127,7 @@ class Membership:
         weights = sample.given_weights
         kept = np.arange(table.n_rows) if weights is None else np.flatnonzero(weights)
         return found, [
-            Variable.of(name, table.cells(j), kept) for j, name in enumerate(table.names)
+            ExternalVariable.of(name, table.cells(j), kept) for j, name in enumerate(table.names)
         ]
 
     def _check(self, what: str) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from .membership import Membership, Variable
+from .membership import ExternalVariable, Membership
 
 
 def _means(membership: Membership, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -26,7 +26,7 @@ def _means(membership: Membership, values: np.ndarray) -> tuple[np.ndarray, np.n
     return means, membership.standard_errors(own, changes, membership.weights @ changes)
 
 
-def outcomes_by_group(membership: Membership, outcomes: Sequence[Variable]) -> pd.DataFrame:
+def outcomes_by_group(membership: Membership, outcomes: Sequence[ExternalVariable]) -> pd.DataFrame:
     lines = []
     for name, labels, values in outcomes:
         membership.check_groups(~np.isnan(values[:, 0]), f" among the rows that have {name!r}")

@@ -133,7 +133,7 @@ def latent_network(fitted: Fitted, latent_node: Hashable) -> DiscreteBayesianNet
         return networks(fitted)[0]
     if fitted.form is Form.HIDDEN:
         raise ValueError(
-            "Pooled hidden trees are several networks. Use trees_ and weights_, ask the pool with "
+            "An ensemble of hidden trees is several networks. Use trees_ and weights_, ask it with "
             "query(), or fit with n_ensemble=1."
         )
     if fitted.form is not Form.SHARED:

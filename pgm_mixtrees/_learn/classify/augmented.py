@@ -186,7 +186,7 @@ def _in_every_component(count: int, block: Block) -> WeightedBlock:
 def _smoothed(forests: Forests, counts: np.ndarray, alpha: float, less: float) -> np.ndarray:
     """Each cell's probability if `less` were taken from its own count alone."""
     kept = np.maximum(counts - less, 0.0) + alpha
-    sums = forests.line_sums(counts + alpha) - (counts + alpha) + kept
+    sums = forests.row_sums(counts + alpha) - (counts + alpha) + kept
     return np.divide(kept, sums, out=1.0 / forests.per_cell(forests.arities), where=sums > 1e-12)
 
 

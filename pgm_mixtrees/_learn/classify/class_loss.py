@@ -34,7 +34,7 @@ class Branches(NamedTuple):
     def pool(cls, members: list[Branches]) -> Branches:
         classes = np.concatenate([member.classes for member in members])
         order = np.argsort(classes, kind="stable")
-        mixture = Mixture.pool([member.mixture for member in members])
+        mixture = Mixture.ensemble([member.mixture for member in members])
         return cls(mixture.select(order), classes[order])
 
     def by_class(self, values: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
@@ -112,7 +112,7 @@ class ClassLoss:
         by_class = [
             without_class(numbered.select(trees[classes == c]), c) for c in np.unique(classes)
         ]
-        return Mixture.pool(by_class)
+        return Mixture.ensemble(by_class)
 
     @property
     def n_cells(self) -> int:
@@ -150,6 +150,6 @@ class ClassLoss:
         masses = np.zeros_like(given_class)
         masses.T[self._places] = sums.masses
         # Through the softmax: of each line of a table, and of the trees in each class.
-        gradient = counts - tables * self.start.forests.line_sums(counts)
+        gradient = counts - tables * self.start.forests.row_sums(counts)
         gradient[self._class_cells] = masses - given_class * masses.sum(axis=0)
         return sums.loss, gradient

@@ -150,7 +150,7 @@ class _StepwiseEM:
 
 
 def _pooled(runs: list[_Running]) -> Mixture:
-    return Mixture.pool([run.model for run in runs])
+    return Mixture.ensemble([run.model for run in runs])
 
 
 def fit_hidden_tree(

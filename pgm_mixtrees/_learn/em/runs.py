@@ -112,7 +112,7 @@ def fit_runs(
 
 
 def pooled(runs: Sequence[Run]) -> Mixture:
-    return Mixture.pool([run.model for run in runs])
+    return Mixture.ensemble([run.model for run in runs])
 
 
 class Plan(NamedTuple):

@@ -103,7 +103,7 @@ class Starter:
             counts = WeightedRows.together(rows).table_counts(forests)
             counts *= np.exp(self.rng.standard_normal(len(counts)) * JITTER)
             trees.append(family.fit_start(forests, np.ones(1), counts))
-        return Mixture.pool(trees)
+        return Mixture.ensemble(trees)
 
     def split(self, count: int) -> Mixture:
         """A few trees, doubled again and again."""

@@ -101,7 +101,7 @@ class Choice(NamedTuple):
 
 def average(members: Sequence[Mixture], shares: np.ndarray | None = None) -> Mixture:
     """One mixture of the members' trees. The tables of several are rounded, to keep files small."""
-    pooled = Mixture.pool(members, shares)
+    pooled = Mixture.ensemble(members, shares)
     return (rounded(pooled) if len(members) > 1 else pooled).heaviest_first()
 
 

@@ -38,7 +38,7 @@ def pooled_like(pool: Mixture, members: list[Mixture]) -> Mixture:
     """New members, with each component where it is in `pool`."""
     places = np.argsort(np.argsort(pool.member_of, kind="stable"))
     shares = np.bincount(pool.member_of, pool.weights)[np.unique(pool.member_of)]
-    found = Mixture.pool(members, shares / shares.sum()).select(places)
+    found = Mixture.ensemble(members, shares / shares.sum()).select(places)
     return replace(found, weights=np.maximum(found.weights, LEAST_WEIGHT))
 
 
@@ -75,7 +75,7 @@ def run_again(
         recipe = Recipe(*(results[name][trial].item() for name in Recipe._fields))
         fresh = learner.start(recipe.n_components, recipe.init, (seed, number))
         runs.append(learner.follow(recipe, fresh).model)
-    return Mixture.pool(runs)
+    return Mixture.ensemble(runs)
 
 
 def temperatures_of(results: Mapping[str, Any]) -> Iterable[float]:

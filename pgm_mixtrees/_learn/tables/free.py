@@ -117,7 +117,7 @@ class FreeTables:
 
     def fit_start(self, forests: Forests, masses: np.ndarray, counts: np.ndarray) -> Mixture:
         counts = self._smoothed(forests, counts)
-        sums = forests.line_sums(counts)
+        sums = forests.row_sums(counts)
         scale = np.where(sums > 0, np.minimum(sums, 1.0), 1.0)  # a light line is not swamped
         counts += scale * forests.per_cell(START_SMOOTHING / forests.sizes)
         return Mixture.from_counts(forests, masses, counts)

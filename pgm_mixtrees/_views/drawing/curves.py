@@ -34,7 +34,7 @@ def draw_history(model: object, ax: object) -> Figure:
         ax.legend(frameon=False, fontsize=KEY_SIZE, loc="lower right", ncols=1 + len(runs) // 6)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     title = "EM" if len(runs) == 1 else f"EM, {len(runs)} runs of an ensemble"
-    if "cv_results_" in fitted.attributes:
+    if fitted.trials:
         title += ", after the search"
         hint = "Only the final fit is shown. For a whole curve, fit a given number of trees."
         ax.text(0.5, 0.96, hint, transform=ax.transAxes, ha="center", size=KEY_SIZE, color=GREY)
@@ -47,7 +47,7 @@ def draw_search(model: object, ax: object) -> Figure:
     fitted = record_of(model)
     if fitted and fitted.counts_groups:
         return draw_selection(fitted.attributes["selection_"], len(fitted.mixture), ax)
-    if fitted is None or "cv_results_" not in fitted.attributes:
+    if fitted is None or not fitted.trials:
         raise InputError(
             Advice(f"This {type(model).__name__}", "This model"),
             " keeps no record of a search. ",
@@ -57,7 +57,7 @@ def draw_search(model: object, ax: object) -> Figure:
                 " takes a mixture whose size `fit` chose.",
             ),
         )
-    results = fitted.attributes["cv_results_"]
+    results = fitted.trials
     sizes, scores = results["n_components"], results["validation_score"]
     ax, tried = one_axes(ax, 560, 320), np.unique(sizes)
     tops = [np.fmax.reduce(scores[sizes == size]) for size in tried]

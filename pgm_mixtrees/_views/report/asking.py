@@ -120,7 +120,7 @@ def embedded(subject: Subject) -> dict[str, Any]:
         "hasTarget": bool(target),
         "groups": subject.component_names if few_groups else [],
         "answers": not too_large,
-        "rows": subject.census and subject.census.total,
+        "rows": subject.training_summary and subject.training_summary.total,
         "noRows": NO_ROWS,
         "fewRows": FEW_ROWS,
         "classOnly": subject.fitted.is_conditional,

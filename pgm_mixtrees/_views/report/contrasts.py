@@ -67,12 +67,15 @@ def findings(subject: Subject, inside: np.ndarray, overall: np.ndarray) -> list[
 
 
 def _least_share(subject: Subject) -> float:
-    return max(LEAST_SHARE, FEWEST_ROWS / subject.census.total if subject.census else 0.0)
+    return max(
+        LEAST_SHARE,
+        FEWEST_ROWS / subject.training_summary.total if subject.training_summary else 0.0,
+    )
 
 
 def _class_traits(subject: Subject, with_class: np.ndarray, c: int) -> Iterator[Difference]:
     """The findings after which the class is likeliest. `with_class` is (classes, all states)."""
-    prior, census = subject.fitted.target.priors[c], subject.census
+    prior, training = subject.fitted.target.priors[c], subject.training_summary
     by_feature = subject.by_label(np.array([with_class[c], with_class.sum(axis=0)]))[:-1]
     labels = [(one, i) for one in subject.variables[:-1] for i in range(len(one.labels))]
     both, shares = np.hstack(by_feature)
@@ -80,7 +83,7 @@ def _class_traits(subject: Subject, with_class: np.ndarray, c: int) -> Iterator[
     for best in largest(chances, MAX_FINDINGS):
         if chances[best] >= prior + min(_LEAST_GAP, (1 - prior) / 2):
             variable, label = labels[best]
-            rows = f"{shares[best] * census.total:,.0f}" if census else percent(shares[best])
+            rows = f"{shares[best] * training.total:,.0f}" if training else percent(shares[best])
             cells = [percent(chances[best]), rows]
             yield Difference(variable.finding(label), cells, (chances[best], prior))
 
@@ -110,8 +113,8 @@ def _classes(subject: Subject) -> Contrasts:
         explanation = "The columns whose means differ most between one class and all the others."
         head = ["Column", "Mean in this class", "Mean in the others"]
     else:
-        share, census = _least_share(subject), subject.census
-        enough = f"{share * census.total:,.0f} rows" if census else f"{share:.0%} of the rows"
+        share, training = _least_share(subject), subject.training_summary
+        enough = f"{share * training.total:,.0f} rows" if training else f"{share:.0%} of the rows"
         explanation = (
             "The chance of the class when this one thing is known, and nothing else, highest "
             f"first. Rows are as the model estimates them, and a finding needs {enough}. The mark "

@@ -12,7 +12,7 @@ from scipy.special import chdtri, kl_div, rel_entr
 
 from ..._fitted.record import Fitted
 from ..._model import inference
-from ..._model.classes import class_shares
+from ..._model.classes import class_marginals
 from ..._model.inference import MISSING, Evidence, marginals
 from ..._model.marginals import edge_information, edge_marginals, state_marginals
 from ..._model.mixture import Mixture, log
@@ -29,9 +29,9 @@ USUAL_NOISE = 0.01  # nats, where the number of rows is not known
 
 def _noise(subject: Subject, freedom: np.ndarray, share: float = 1.0) -> np.ndarray:
     """The G test's critical value as mutual information, on this fraction of the rows."""
-    if subject.census is None:
+    if subject.training_summary is None:
         return np.full(np.shape(freedom), USUAL_NOISE)
-    rows = max(share * subject.census.total, 1e-300)
+    rows = max(share * subject.training_summary.total, 1e-300)
     return np.maximum(chdtri(np.maximum(freedom, 1), CHANCE) / (2 * rows), NO_INFORMATION)
 
 
@@ -198,7 +198,7 @@ def states_by_target(subject: Subject, fitted: Fitted) -> np.ndarray:
     """(all states, states of the target): joint probabilities, exact once summed by label."""
     mixture, target = fitted.mixture, subject.variables[-1]
     if not fitted.has_components:  # each tree has one class
-        return (state_marginals(mixture).T * mixture.weights) @ class_shares(mixture)
+        return (state_marginals(mixture).T * mixture.weights) @ class_marginals(mixture)
     nothing = np.full(len(mixture.arities), MISSING)
     shares = marginals(mixture, Evidence(nothing))[-len(target.places) :]
     pairs = np.zeros((mixture.arities.sum(), len(shares)))

@@ -51,20 +51,23 @@ def default_title(subject: Subject) -> str:
 
 
 def _rows(subject: Subject) -> str:
-    census, columns = subject.census, counted(len(subject.fitted.schema.names), "column")
-    if census is None:
+    training, columns = (
+        subject.training_summary,
+        counted(len(subject.fitted.schema.names), "column"),
+    )
+    if training is None:
         return f"The model covers {columns}. It has no record of the rows behind it."
-    text = f"{counted(census.n_rows, 'row')} of {columns}"
+    text = f"{counted(training.n_rows, 'row')} of {columns}"
     text += f", besides “{subject.target_name}”" if subject.fitted.class_name is not None else ""
-    if round(census.total) != census.n_rows:
-        text += f". By their weights the rows count as {census.total:,.0f}"
-    if not census.gaps.any():
+    if round(training.total) != training.n_rows:
+        text += f". By their weights the rows count as {training.total:,.0f}"
+    if not training.gaps.any():
         return f"{text}. No cell is missing."
-    worst, cells = int(census.gaps.argmax()), int(census.gaps.sum())
-    share = percent(cells / (census.n_rows * len(census.gaps)))
+    worst, cells = int(training.gaps.argmax()), int(training.gaps.sum())
+    share = percent(cells / (training.n_rows * len(training.gaps)))
     return (
         f"{text}. {counted(cells, 'cell')} ({share}) {'is' if cells == 1 else 'are'} missing, most "
-        f"in “{subject.variables[worst].name}” ({census.gaps[worst]:,}). Those rows still count."
+        f"in “{subject.variables[worst].name}” ({training.gaps[worst]:,}). Those rows still count."
     )
 
 
@@ -179,8 +182,8 @@ def _numbers(variable: ShownVariable) -> str:
 
 def columns_of(subject: Subject) -> list[ListedColumn]:
     """How each column of the table was read."""
-    schema, census, found = subject.fitted.schema, subject.census, []
-    gaps = np.full(len(schema.names), None) if census is None else census.gaps
+    schema, training, found = subject.fitted.schema, subject.training_summary, []
+    gaps = np.full(len(schema.names), None) if training is None else training.gaps
     for name in schema.inputs:
         if name not in schema.positions:
             found.append(ListedColumn(text_of(name, MAX_LABEL), "text", _IDENTIFIER, None, [], 0))

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from ..._data.rows import Rows
-from ..._fitted.census import Census
 from ..._fitted.checking import Check
 from ..._fitted.record import Fitted, Purpose
+from ..._fitted.training_summary import TrainingSummary
 from ..._model.forests import starts_of
 from ..._wording import InputError, Option
 from ..drawing.annotations import names_of_components
@@ -57,7 +57,7 @@ class HeldOutNumbers(NamedTuple):
 class Study(NamedTuple):
     """What the rows add to a report: bootstrap resamples, held-out scores and a check of fit."""
 
-    census: Census
+    training_summary: TrainingSummary
     rows: Rows | None  # a classifier's have the class last; None for a Gaussian model
     held_out: HeldOutClasses | HeldOutCells | HeldOutNumbers | None  # None for a structure
     edges: pd.DataFrame  # of the trees that are shown, as `bootstrap` gives them
@@ -83,8 +83,8 @@ class Subject:
         return cls(shown, names_of_components(shown, component_names, noun))
 
     @property
-    def census(self) -> Census | None:
-        return self.study.census if self.study else self.fitted.census
+    def training_summary(self) -> TrainingSummary | None:
+        return self.study.training_summary if self.study else self.fitted.training_summary
 
     @property
     def target_name(self) -> str:

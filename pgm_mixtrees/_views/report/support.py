@@ -36,9 +36,9 @@ def support_of(subject: Subject, graph: Graph) -> np.ndarray | None:
         return None
     if subject.study and subject.study.rows:
         return subject.study.rows.parts.sum(partial(_counts, whole, places))
-    if subject.census is None or fitted.is_conditional:
+    if subject.training_summary is None or fitted.is_conditional:
         return None
-    group, total = whole.select(places), subject.census.total
+    group, total = whole.select(places), subject.training_summary.total
     if graph.given_class is not None:
         total *= fitted.target.priors[graph.given_class]
     rows = total * group.weights / whole.weights.sum()

@@ -14,12 +14,12 @@ def _gaps(block: Block) -> np.ndarray:
     return np.count_nonzero(block.codes < 0, axis=1)
 
 
-class Census(NamedTuple):
+class TrainingSummary(NamedTuple):
     n_rows: int
     total: float  # their weight
     gaps: np.ndarray  # (d,): the missing cells of each column
 
     @classmethod
-    def of(cls, rows: Rows) -> Census:
+    def of(cls, rows: Rows) -> TrainingSummary:
         none = np.zeros(len(rows.arities), np.int64)
         return cls(rows.n_rows, rows.total, none if rows.complete else rows.parts.sum(_gaps))
