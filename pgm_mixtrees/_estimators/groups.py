@@ -84,7 +84,7 @@ def _warn_of_doubts(selection: pd.DataFrame, size: int, rows: Rows) -> None:
 
 
 class Groups(ReportsRuns, Density):
-    """Its `_settings` have an `edge_penalty` and an `equivalent_sample_size`."""
+    """A base class, whose `_settings` must have `edge_penalty` and `equivalent_sample_size`."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -75,7 +75,7 @@ def _some(values: np.ndarray, most: int) -> np.ndarray:
 
 
 def _noise(shares: np.ndarray, *sizes: int) -> np.ndarray:
-    """The mean absolute difference between two samples' shares, were they of one population."""
+    """The mean absolute difference in frequencies between two samples from one population."""
     return np.sqrt(2 / np.pi * shares * (1 - shares) * sum(1 / size for size in sizes))
 
 
@@ -151,7 +151,7 @@ def _rules(rows: _Rows, book: Rulebook) -> AuditRow:
 
 
 def _auc(rows: _Rows, *tables: np.ndarray) -> tuple[float, int]:
-    """That of boosted trees which tell two tables apart, and the rows that they saw of each."""
+    """The cross-validated AUC of boosted trees that tell two tables apart, and the rows of each."""
     from sklearn.ensemble import HistGradientBoostingClassifier
     from sklearn.model_selection import StratifiedKFold, cross_val_score
 

@@ -32,7 +32,7 @@ _MENDED_ROWS = 400  # at a time, since each is tried with all states of a column
 
 
 class Draft(NamedTuple):
-    """Rows before the rules have had their say. Each part is (columns, rows)."""
+    """Drawn or filled rows before the rules are applied. Each part is (columns, rows)."""
 
     codes: np.ndarray
     values: np.ndarray  # as rules see them
@@ -102,7 +102,7 @@ class Keeper:
         return self.book.blanked(derived, draft.free)
 
     def _faults(self, values: np.ndarray, free: np.ndarray) -> np.ndarray:
-        """For each row. A broken rule is worse than any values beyond their range."""
+        """A penalty for each row. A broken rule costs more than any values beyond their range."""
         faults = self._broken(values, free).sum(axis=0) + self._outside(values, free).mean(axis=0)
         for rule in self.book.rules:  # moving to a key that a lookup lacks does not mend it
             if isinstance(rule, Lookup):

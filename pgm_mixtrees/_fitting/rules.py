@@ -51,7 +51,7 @@ def read_sheet(schema: Schema, X: Any, sample_weight: Any = None) -> tuple[Sheet
 
 
 def rules_of(rules: Any, schema: Schema, X: Any, sample_weight: Any = None) -> Rulebook | None:
-    """None if the argument `rules` is."""
+    """Find the rules, or check the given ones. Return None if `rules` is None."""
     if rules is None:
         return None
     is_sparse = not is_dask(X) and isinstance(as_table(X), SparseTable)

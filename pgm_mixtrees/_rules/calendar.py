@@ -19,7 +19,7 @@ def tally(part: Part, seconds: np.ndarray, weights: np.ndarray | None = None) ->
 
 
 def model_shares(part: Part, variable: Variable, seconds: np.ndarray) -> np.ndarray:
-    """The share of each value of the part, if the dates are drawn anew within their states."""
+    """The distribution of a date part, such as the weekday, in dates drawn by the model."""
     states = np.resize(variable.states(seconds), len(seconds) * -(-DRAWS // len(seconds)))
     return tally(part, variable.drawn(states, np.random.default_rng(0))) / len(states)
 

@@ -27,7 +27,7 @@ SEARCH_ROWS = 5000  # in which rules are sought; all rows then check them
 
 
 def _without_repeats(sheet: Sheet) -> Sheet:
-    """Equal rows are one piece of evidence, unless the table is so narrow that they are chance."""
+    """Drop duplicate rows, unless the table is so narrow that they may be equal by chance."""
     counts = (np.unique(cells, return_counts=True)[1] / sheet.n_rows for cells in sheet.values)
     entropy = -sum(shares @ np.log(shares) for shares in counts)
     is_repeat = pd.DataFrame(sheet.values.T).duplicated().to_numpy()
@@ -69,7 +69,7 @@ def _search(sheet: Sheet) -> list[Rule]:
 
 
 def _is_idle(rule: Rule, derived: Collection[int]) -> bool:
-    """A derived date is never moved, so it has no use for a calendar that forbids nothing."""
+    """Whether the rule is a calendar that forbids nothing, for a date that another rule derives."""
     return isinstance(rule, Calendar) and rule.allows_all and rule.variable.index in derived
 
 
@@ -84,7 +84,7 @@ def found_rules(sheet: Sheet) -> Rulebook:
 
 
 def given_rules(texts: Sequence[str], sheet: Sheet, row_names: Any) -> Rulebook:
-    """`row_names` are those of the sheet's rows in the user's table."""
+    """Parse the user's rules and check them on the rows, which errors name by `row_names`."""
     entries = []
     parsed = [(text, rule) for text in texts for rule in parse(text, sheet.variables)]
     for text, rule in parsed:

@@ -32,7 +32,7 @@ class Condition(NamedTuple):
         return self._replace(is_negated=not self.is_negated)
 
     def met(self, values: np.ndarray) -> np.ndarray:
-        """A gap meets no condition on values, nor its opposite."""
+        """Whether each row meets it. A gap meets no condition on values, nor its negation."""
         cells = values[self.variable.index]
         if not self.values:
             return np.isnan(cells) != self.is_negated
@@ -68,7 +68,7 @@ class NeverTogether(Rule):
 
 
 class DoesNotApply(NeverTogether):
-    """The consequence is a gap."""
+    """An implication whose consequence is that a cell is missing."""
 
     kind = "does not apply"
 

@@ -76,7 +76,7 @@ class Lookup(Rule):
         return np.where(cells == self.source.other, np.nan, cells)
 
     def _results(self, values: np.ndarray) -> np.ndarray:
-        """NaN where the table has no entry, and where the target has an exempt label."""
+        """Look up each row's target. It is NaN for an unlisted key, or an exempt target label."""
         keys, (lows, highs, results) = self.keys(values), self.table
         places = np.searchsorted(highs, keys)
         is_known = np.append(lows, np.nan)[places] <= keys
@@ -89,7 +89,7 @@ class Lookup(Rule):
         return Verdict(applies, applies & (results != cells))
 
     def _ranges(self, entries: _Entries) -> np.ndarray | None:
-        """The table, if the results change only a few times along the source."""
+        """The lookup table as ranges of the source, or None unless its result changes seldom."""
         entries = entries.take(np.bincount(entries.runs, entries.rows)[entries.runs] >= RANGE_ROWS)
         changes, unit = np.flatnonzero(np.diff(entries.results)), self.source.unit
         if unit is None or not 0 < len(changes) < min(MOST_RANGES, len(entries.keys) / 3):

@@ -48,7 +48,7 @@ class Order(Rule):
         return Verdict(~np.isnan(slack), slack <= error if self.is_strict else slack < -error)
 
     def differences(self, values: np.ndarray) -> np.ndarray:
-        """NaN in rows that break the rule."""
+        """The larger side minus the smaller in each row, and NaN where the rule is broken."""
         step = min(variable.step for variable in self.variables)
         found = np.where(self.check(values).broken, np.nan, self.difference.of(values).clip(0))
         return (np.rint(found / step) * step).round(9) if step else found

@@ -19,7 +19,7 @@ OF_CHANCE = 0.05
 
 
 class Verdict(NamedTuple):
-    """For each row."""
+    """For each row, whether a rule applies to it, and whether it breaks the rule."""
 
     applies: np.ndarray
     broken: np.ndarray
@@ -33,7 +33,10 @@ class Verdict(NamedTuple):
 
 
 def beats_chance(rows: Any, exceptions: Any, chance: Any, n_tried: float) -> Any:
-    """Whether so few exceptions are beyond luck, if each row is one with probability `chance`."""
+    """A binomial test for so few exceptions, with Bonferroni's correction for `n_tried` rules.
+
+    Under the null hypothesis, each row is an exception with the probability `chance`.
+    """
     rows = np.maximum(rows, exceptions).astype(np.int64)
     luck = bdtr(np.asarray(exceptions, np.int64), rows, np.clip(chance, 0.0, 1.0))
     return (luck * n_tried < FALSE_ALARMS) & (exceptions <= OF_CHANCE * rows * chance)
@@ -63,7 +66,7 @@ def stands_out(
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """Its text says all but what `fitted` learns from the rows, which is in `learned_fields`."""
+    """A rule is its text, and the `learned_fields` that `fitted` estimates from the rows."""
 
     kind: ClassVar[str]
     learned_fields: ClassVar[tuple[str, ...]] = ()
@@ -81,7 +84,7 @@ class Rule:
         return list(dict.fromkeys(variable.index for variable in self.variables))
 
     def check(self, values: np.ndarray) -> Verdict:
-        """`values` are (columns, rows)."""
+        """Check the rule on each row of `values`, which are (columns, rows)."""
         raise NotImplementedError
 
     def fitted(self, sheet: Sheet) -> Rule:

@@ -99,7 +99,7 @@ class Rulebook:
 
     @cached_property
     def _equations(self) -> list[Rule]:
-        """The exact ones first."""
+        """The rules that can be solved for a column, with the exact ones before the orders."""
         return sorted((r for r in self.rules if r.solvable), key=lambda r: isinstance(r, Order))
 
     def related(self, columns: Iterable[int]) -> list[int]:
@@ -111,7 +111,7 @@ class Rulebook:
         return sorted(found)
 
     def broken(self, values: np.ndarray) -> np.ndarray:
-        """(rules, rows)."""
+        """(rules, rows): whether each row breaks each rule."""
         found = [rule.check(values).broken for rule in self.rules]
         return np.array(found, bool).reshape(len(self), values.shape[1])
 

@@ -18,7 +18,7 @@ PRIOR_ROWS = 10.0  # in each group, which follow the difference's own distributi
 
 
 def _cuts(variable: Variable, cells: np.ndarray) -> np.ndarray:
-    """Between groups of the variable's states, so that they are no row's values."""
+    """Edges between groups of the states of a variable, so that none is the value of a row."""
     points = np.sort(variable.points)
     cuts = np.array(variable.column.cuts or points[:-1] / 2 + points[1:] / 2)
     cuts = cuts / variable.size if variable.is_cut else cuts
@@ -40,7 +40,10 @@ class Slack(NamedTuple):
 
     @classmethod
     def of(cls, differences: np.ndarray, sheet: Sheet, barred: Collection[int]) -> Slack:
-        """The parent is the column, not `barred`, with the highest marginal likelihood."""
+        """Fit the differences given one parent: the column with the highest marginal likelihood.
+
+        The `barred` columns are no candidates.
+        """
         known = ~np.isnan(differences)
         sheet, cells = sheet.take(np.flatnonzero(known)), Factorized.of("", differences[known])
         column = infer_column("", cells.tally(None, None, 1), Treatment(smooth=True))

@@ -30,7 +30,7 @@ class Factor(NamedTuple):
         return cells if self.power == 1 else cells**self.power
 
     def inverse(self, results: np.ndarray, near: np.ndarray) -> np.ndarray:
-        """Of two roots, the one with the sign of `near`."""
+        """Undo the power and any logarithm. Of two roots, take the one with the sign of `near`."""
         if self.power % 2 == 1:
             results = np.sign(results) * abs(results) ** (1 / self.power)
         else:
@@ -69,7 +69,7 @@ class Term(NamedTuple):
         return math.prod((f.of(values[f.variable.index]) for f in self.factors), start=start)
 
     def rounding(self, values: np.ndarray) -> np.ndarray:
-        """How far it may be off if its columns were rounded. Whole factors count as exact."""
+        """A bound on the term's error from the rounding of its columns. Whole factors are exact."""
         found, size = np.zeros(values.shape[1]), abs(self.of(values))
         for factor in self.factors:
             cells, step = values[factor.variable.index], factor.variable.step

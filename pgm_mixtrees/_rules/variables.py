@@ -72,7 +72,7 @@ class Variable:
 
     @property
     def size(self) -> float:
-        """The positions of its unit in a value of 1."""
+        """What a value is multiplied by to give its position on the column's scale."""
         return 1.0 if self.noun in ("number", "label") else SECOND
 
     @property

@@ -45,7 +45,7 @@ class Discriminative:
         return with_priors(rounded(pooled_like(joint, members)), self.priors)
 
     def apply(self, refit_params: Mapping[str, Any], joint: Mixture) -> Mixture:
-        """As an earlier fit chose."""
+        """Train with the settings that an earlier fit chose, as for a resample."""
         return self._applied(Refit(**refit_params), joint, Monitor())
 
     def choose(

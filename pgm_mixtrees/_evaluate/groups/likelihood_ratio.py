@@ -40,7 +40,10 @@ def _drawn_like(rows: Rows, model: Mixture, rng: np.random.Generator) -> Rows:
 def bootstrap_p_value(
     search: GroupSearch, size: int, problem_of: Callable[[Rows], Problem], n_resamples: int
 ) -> float:
-    """The real and the drawn tables get the same search, so one that misses biases nothing."""
+    """The parametric bootstrap p-value of `size` groups against one fewer.
+
+    The real and the simulated tables get the same search, so a missed optimum biases nothing.
+    """
     rows = search.whole.rows
     if not size <= rows.total <= (most := KEEP_CELLS // len(rows.arities)):
         raise InputError(

@@ -119,7 +119,7 @@ class Membership:
     def read(
         cls, model: Any, X: Any, others: Any, what: str, sample_weight: Any
     ) -> tuple[Membership, list[ExternalVariable]]:
-        """With the variables of the table `others`. Rows of weight zero are left out."""
+        """Read the rows, and the variables of the table `others`. Rows of weight 0 are left out."""
         table = _table_beside(X, others, what, model._fitted.schema.names)
         sample = Sample.read(model, X, None, sample_weight)
         found = cls(sample.fitted.mixture, sample.dense_rows, sample.weights)
@@ -159,13 +159,15 @@ class Membership:
 
     @cached_property
     def responsibilities(self) -> np.ndarray:
-        """(rows, K)."""
+        """(rows, K): the posterior probability of each group."""
         scores = np.hstack(self.rows.parts.sum(lambda block: [block.scores(self.model)]))
         return posterior(scores, self.model.weights)[1].T
 
     @cached_property
     def _derivatives(self) -> list[np.ndarray]:
-        """For each group, those of log P(row | group) by its parameters: (rows, parameters).
+        """For each group, the gradients of log P(row
+
+        group), (rows, parameters).
 
         In an exponential family they are the statistics less their means in the group.
         """
@@ -180,7 +182,7 @@ class Membership:
 
     @cached_property
     def _influence(self) -> np.ndarray:
-        """(rows, parameters): each row's on the fit of the groups, the log shares first."""
+        """(rows, parameters): each row's influence function for the fit, the log weights first."""
         shares = self.responsibilities
         by_group = (shares[:, [k]] * own for k, own in enumerate(self._derivatives))
         scores = np.hstack([shares - self.model.weights, *by_group])

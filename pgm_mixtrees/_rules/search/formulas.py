@@ -28,7 +28,7 @@ class _Fit(NamedTuple):
 
 
 def _standardised(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Without each column's extremes, which may be slips; and their standard deviations."""
+    """Standardise columns without their extremes, which may be errors. Return the scales too."""
     found, deviations = np.full(columns.shape, np.nan), np.ones(len(columns))
     for j, cells in enumerate(columns):
         if len(known := cells[np.isfinite(cells)]) >= FEWEST_ROWS:
@@ -52,7 +52,7 @@ def _trimmed_fit(design: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 def _gains(design: np.ndarray, residuals: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """The share of the residuals that each column explains, in the rows that have it."""
+    """Each column's adjusted partial R² given the design, in the rows where it is observed."""
     known, cells, size = (~np.isnan(columns)).astype(float), np.nan_to_num(columns), design.shape[1]
     products = (design[:, :, None] * design[:, None]).reshape(-1, size * size)
     grams = (known @ products).reshape(-1, size, size) + 1e-10 * np.eye(size)
@@ -148,7 +148,10 @@ def _polished(target: Variable, terms: list[Term], sheet: Sheet) -> Formula | No
 
 
 def _near_fits(y: np.ndarray, columns: np.ndarray, own: int, most: int) -> Iterator[_Fit]:
-    """A near copy of the target, such as a total with tax, would hide its other formulas."""
+    """The forward regressions that nearly fit y, with and without any near copies of it.
+
+    A near copy of the target, such as a total with tax, would hide its other formulas.
+    """
     rows, everything = np.flatnonzero(~np.isnan(y)), set(range(len(columns)))
     gains = _gains(np.ones((len(rows), 1)), y[rows], columns[:, rows])
     copies = set(np.flatnonzero(gains > 1 - NEAR**2).tolist()) - {own}

@@ -63,7 +63,7 @@ class _Consequences:
 
 
 def _plain(condition: Condition) -> Condition:
-    """Of two values, "not the one" is the other."""
+    """In a column of two values, restate "not the one" as "the other"."""
     variable = condition.variable
     others = tuple(x for x in variable.points.tolist() if x not in condition.values)
     is_pair = len(variable.points) == 2 and not variable.is_cut and not variable.column.n_other
@@ -72,7 +72,7 @@ def _plain(condition: Condition) -> Condition:
 
 
 def _awkwardness(rule: NeverTogether) -> tuple[bool, ...]:
-    """Of the two ways to say the same."""
+    """A sort key by which to choose between an implication and its contrapositive."""
     first = rule.condition
     is_about_gap = not first.values and not first.variable.column.gap_state
     is_amount = first.variable.unit is not None and len(first.variable.points) > 2
