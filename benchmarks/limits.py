@@ -26,13 +26,15 @@ class Job(NamedTuple):
     name: str
     model: Any
     n_columns: int
-    n_states: int
+    n_states: int  # 0 for measurements
     n_classes: int = 0
     has_gaps: bool = False
 
 
 def _table(job: Job) -> tuple[pd.DataFrame, np.ndarray | None]:
     rng, n_rows = np.random.default_rng(0), max(2 * job.n_states, 100)
+    if not job.n_states:
+        return pd.DataFrame(rng.normal(size=(50, job.n_columns))), None
     codes = rng.permuted(np.tile(np.arange(n_rows) % job.n_states, (job.n_columns, 1)), axis=1)
     table = pd.DataFrame(codes.T)
     if job.has_gaps:
@@ -44,7 +46,8 @@ def _attempt(job: Job) -> tuple[str, float]:
     warnings.simplefilter("ignore")
     resource.setrlimit(resource.RLIMIT_AS, (CAP, CAP))
     table, classes = _table(job)
-    model, start = job.model.set_params(categorical="all", n_jobs=1), time.process_time()
+    as_labels = {"categorical": "all"} if job.n_states else {}
+    model, start = job.model.set_params(n_jobs=1, **as_labels), time.process_time()
     try:
         model.fit(table, classes)
     except ValueError as error:
@@ -59,6 +62,11 @@ def columns() -> Iterator[Job]:
     for count in 4, 5:
         yield Job(f"A tree on {count} columns of 4,096 states", pm.ChowLiuTree(), count, 4096)
     yield Job("A tree on 2 columns of 4,097 states", pm.ChowLiuTree(), 2, 4097)
+
+
+def numbers() -> Iterator[Job]:
+    for count in 1000, 20_000:
+        yield Job(f"The imputer on {count:,} columns of numbers", pm.TreeImputer(), count, 0)
 
 
 def _mixture(count: int) -> pm.TreeMixture:
@@ -79,7 +87,7 @@ def tables() -> Iterator[Job]:
         yield Job(f"AODE on 2 columns of {n_states:,} states", pm.AODEClassifier(), 2, n_states, 2)
 
 
-PARTS = {"columns": columns, "tables": tables}
+PARTS = {"columns": columns, "numbers": numbers, "tables": tables}
 
 if __name__ == "__main__":
     parts, quick = chosen(PARTS, __doc__)
