@@ -35,7 +35,10 @@ def build(kind: type, name: str, seed: int, jobs: int | None, **settings: Any) -
     settings = {key: value for key, value in settings.items() if value is not None}
     for key in settings:
         if not takes(kind, key):
-            raise click.UsageError(f"{flag_of(Option(key))} does not apply to --model {name}.")
+            raise click.UsageError(
+                f"{flag_of(Option(key))} does not apply to --model {name}. Leave it out, or choose "
+                "another --model."
+            )
     general = {"random_state": seed, "n_jobs": jobs}
     return kind(**settings, **{key: value for key, value in general.items() if takes(kind, key)})
 

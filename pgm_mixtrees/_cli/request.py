@@ -37,10 +37,9 @@ class Request:
             raise click.UsageError(
                 f"--covariate and --outcome need --model {' or '.join(GROUPS)}, and no --target."
             )
-        is_sized = settings["n_components"] or settings["n_ensemble"]
-        asks_for_classes = bool(name or is_sized or roles.target in roles.categorical)
+        asks_for_classes = bool(name or roles.target in roles.categorical)
         roles = replace(roles, classifies=asks_for_classes and name != REGRESSOR)
-        name = name or ("tan" if roles.target and not is_sized else "mixture")
+        name = name or ("tan" if roles.target else "mixture")
         return cls(name, roles, settings, seed, jobs, progress)
 
     @property

@@ -96,7 +96,7 @@ def test_weights_are_repeated_rows():
         ("--target status --model spode", "SPODEClassifier"),
         ("--target status --model aode", "AODEClassifier"),
         ("--target status --model multinet", "MultinetClassifier"),
-        ("--target status --components 2", "TreeMixtureClassifier"),
+        ("--target status --model mixture --components 2", "TreeMixtureClassifier"),
     ],
 )
 def test_every_model_serves_every_command(flags, kind):
@@ -277,6 +277,7 @@ MISTAKES = {
     "fit t.csv -o m --model tree --components 2": "--components does not apply",
     "fit t.csv -o m --target status --checkpoint c": "--checkpoint does not apply",
     "fit t.csv -o m --target status --max-iter 3": "--max-iter does not apply",
+    "fit t.csv -o m --target status --components 2": "apply to --model tan.*another --model",
     "fit t.csv -o m --checkpoint c": "--components",
     "fit t.csv -o m --runs 2": "--runs needs .*--components",
     "fit t.csv -o m --model tree --runs 2": "--runs does not apply",
@@ -393,7 +394,7 @@ def test_cells_parted_by_spaces_are_pointed_out():
 
 
 def test_a_pool_is_shown_without_building_all_its_networks(monkeypatch):
-    said = run("fit t.csv -o m --target status --components 2 --runs 3").stdout
+    said = run("fit t.csv -o m --target status --model mixture --components 2 --runs 3").stdout
     assert "6 trees from 3 runs" in said
     expected = library.load("m").networks_[4].get_cpds("cough").values
     built, build = [], building._network
