@@ -73,7 +73,7 @@ verbose : bool or "auto", default="auto"
     "alpha": """\
 alpha : float or "auto", default="auto"
     A number is added to each cell of a feature's table, as in ``CategoricalNB``. "auto" backs
-    each table off to the one with a parent less, by as much as its counts call for.""",
+    each table off to the one without the class, as far as its leave-one-out likelihood asks.""",
     "objective": """\
 objective : "joint" or "conditional", default="joint"
     "conditional" keeps the edges and refits the tables for P(class | row), as far as held-out

@@ -49,3 +49,12 @@ def test_compare_sets_the_objectives_side_by_side():
 )
 def test_it_is_refused_where_it_does_not_apply(line):
     assert "does not apply" in refused(f"{line} --objective conditional")
+
+
+def test_compare_spares_a_large_table_the_mixtures_search():
+    TABLE[["fever", "cough", "status"]].sample(5001, replace=True, random_state=0).to_csv(
+        "large.csv", index=False
+    )
+    assert "small one" in " ".join(
+        run("compare large.csv --target status --folds 2").stderr.split()
+    )

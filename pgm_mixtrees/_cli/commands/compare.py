@@ -34,6 +34,9 @@ from ..training import Roles, learns
 
 BASELINE = "(most frequent class)"
 _BAR_DELAY = 2  # seconds
+# Past so many rows, a mixture's search in every fold would take minutes.
+_MOST_SEARCHED_ROWS = 5000
+_SMALL_MIXTURE = {"n_components": 8, "n_ensemble": 3}
 _FLOOR = 1e-15  # the probability given to a class that a fold's training rows lack
 
 
@@ -151,8 +154,9 @@ def compare(
     models = _candidates(kinds, objectives, partial(_candidate, seed=seed, jobs=jobs, **settings))
     results = []
     for name, model in {BASELINE: DummyClassifier(), **models}.items():
-        if name == "mixture" and not names:
-            note("The mixture searches in every fold. To spare the wait, name others with --model.")
+        if name.startswith("mixture") and not names and len(y) > _MOST_SEARCHED_ROWS:
+            model.set_params(**_SMALL_MIXTURE)
+            note("To spare the wait, the mixture is a small one. --model mixture searches in full.")
         # A bar for each, since their speeds differ a hundredfold.
         delay = 0 if progress or name.startswith("mixture") else _BAR_DELAY
         hidden = False if progress else None  # None hides it outside a terminal
