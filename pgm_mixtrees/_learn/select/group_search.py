@@ -5,17 +5,19 @@ One fit has three stages:
 
 1. Latent classes, from a race of random starts. EM is exact here and has few optima.
 2. From those classes, groups that share their edges.
-3. Edges of each group's own, if the rows pay for them. Random trees join this stage as starts, for
-   groups that differ only in dependence.
+3. Edges of each group's own, if the rows pay for them.
+
+Random starts of other kinds then challenge the result, and replace it if they are clearly better.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import product
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +49,10 @@ SURVIVING_SHARE = 1 / 3  # of the runs, in each heat
 RACE_ROWS = 4000  # a larger table is raced on a sample of about so many
 # A race has as many starts as make so many cells times groups. A table counts as no less than
 # `LEAST_CELLS`, for the overhead of an iteration. Latent classes are cheaper, and get more.
-RACE_CELLS, LEAST_CELLS, CLASS_STARTS, MOST_MERGES = 150_000, 10_000, 10, 5
+RACE_CELLS, LEAST_CELLS, CLASS_STARTS, MOST_MERGES = 150_000, 10_000, 10, 8
+# Nats by which a random start must beat the route through latent classes, which comes out again.
+# That is 10 in BIC, or very strong evidence (Raftery, 1995).
+CLEAR_GAIN = 5.0
 FINISH, FINISH_OF_START, EXACT_FINISH = Stopping(300, 1e-5), Stopping(40, 1e-6), Stopping(500, 1e-9)
 # A whole row with the spread of all the data would make a tight group several times as wide.
 SMOOTH_PRIOR_SHARE = 0.02
@@ -58,6 +63,13 @@ class Size(NamedTuple):
 
     run: Run
     agreement: float
+
+
+class Candidate(NamedTuple):
+    """The result of one of the independent fits."""
+
+    merit: float
+    run: Run
 
 
 def _any_edge_can_pay(problem: Problem) -> bool:
@@ -192,25 +204,38 @@ class GroupSearch:
             model.forests
         )
 
-    def _fit_raced(self, size: int, fit: int) -> Run:
-        own, shared, count = self._raced, _sharing_edges(self._raced), self._affordable(size)
-        if own.extrapolate:
-            return self._winner(own, self._starts(size, "random", fit, CLASS_STARTS), EXACT_FINISH)
-        runs = [self._run(shared, self._from_classes(shared, size, fit), FINISH)]
-        if isinstance(own.family, SmoothTables) and own.family.measured:
-            # Latent classes cut a long cloud of measurements in two. Merging joins such halves.
-            runs.append(
-                self._winner(
-                    shared, self._starts(size, "merge", fit, min(count, MOST_MERGES)), FINISH
-                )
-            )
-        best = max(runs, key=self._merit)
-        if not own.learns_edges:
-            return best
-        rivals = self._race(own, [Run(best.model)], FINISH)
-        rivals += self._race(own, self._starts(size, "trees", fit, 2 * count / size), FINISH)
+    def _with_own_edges(self, best: Run, starts: Sequence[Start]) -> Run:
+        """The best run from these starts, if it is ahead of `best` after the heats."""
+        own = self._raced
+        rivals = self._race(own, starts, FINISH) if own.learns_edges else []
         ahead = [run for run in rivals if self._merit(run) > self._merit(best)]
         return max([best, *fit_runs(own, ahead, FINISH, self.monitor)], key=self._merit)
+
+    def _challengers(self, size: int, fit: int, first: Run) -> Iterator[Run]:
+        """Runs from starts that find groups which latent classes miss."""
+        own, shared = self._raced, _sharing_edges(self._raced)
+        count = self._affordable(size) / size
+        trees = self._starts(size, "trees", fit, 2 * count)
+        if isinstance(own.family, SmoothTables) and own.family.measured:
+            # Latent classes cut a long cloud of measurements in two. Merging joins such halves.
+            merges = self._starts(size, "merge", fit, min(5 * count, MOST_MERGES))
+            merged = self._winner(shared, merges, FINISH)
+            yield self._with_own_edges(merged, [Run(merged.model)])
+        if (found := self._with_own_edges(first, trees)) is not first:
+            yield found
+            yield self._run(shared, Run(found.model), FINISH)
+
+    def _fit_raced(self, size: int, fit: int) -> Candidate:
+        if self._raced.extrapolate:
+            starts = self._starts(size, "random", fit, CLASS_STARTS)
+            run = self._winner(self._raced, starts, EXACT_FINISH)
+            return Candidate(self._merit(run), run)
+        shared = _sharing_edges(self._raced)
+        first = self._run(shared, self._from_classes(shared, size, fit), FINISH)
+        first = self._with_own_edges(first, [Run(first.model)])
+        others = self._challengers(size, fit, first)
+        found = [Candidate(self._merit(run) - CLEAR_GAIN, run) for run in others]
+        return max([Candidate(self._merit(first), first), *found], key=attrgetter("merit"))
 
     def _on_all_rows(self, run: Run) -> Run:
         if self._raced is self.whole:
@@ -224,7 +249,7 @@ class GroupSearch:
 
     def fit_once(self, size: int) -> Run:
         """One of the independent fits."""
-        return self._one_group() if size == 1 else self._on_all_rows(self._fit_raced(size, 0))
+        return self._one_group() if size == 1 else self._on_all_rows(self._fit_raced(size, 0).run)
 
     def run(self, sizes: Sequence[int]) -> dict[int, Size]:
         rows, jobs = self._raced.rows, list(product(sorted(set(sizes) - {1}), range(N_FITS)))
@@ -234,7 +259,7 @@ class GroupSearch:
             if size == 1:
                 return Size(self._one_group(), 1.0)
             fits = [runs[size, number] for number in range(N_FITS)]
-            best = self._on_all_rows(max(fits, key=self._merit))
-            return Size(best, agreement([run.model for run in fits], rows))
+            best = self._on_all_rows(max(fits, key=attrgetter("merit")).run)
+            return Size(best, agreement([fit.run.model for fit in fits], rows))
 
         return {size: best_of(size) for size in sizes}
