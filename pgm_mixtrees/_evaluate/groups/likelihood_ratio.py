@@ -1,4 +1,4 @@
-"""The parametric bootstrap test of a number of groups against one fewer (McLachlan, 1987)."""
+"""The parametric bootstrap test of a number of groups against one fewer."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,8 +1,7 @@
 """Each row's probability of each group, and how the doubt about the groups carries over.
 
 An estimate that uses fitted groups has two errors: its own, and that which it takes over from
-their fit. Both are sums over rows, so each row's influence gives the standard error (Gong &
-Samaniego, 1981).
+their fit. Both are sums over rows, so each row's influence gives the standard error.
 """
 
 from __future__ import annotations

@@ -51,7 +51,7 @@ RACE_ROWS = 4000  # a larger table is raced on a sample of about so many
 # `LEAST_CELLS`, for the overhead of an iteration. Latent classes are cheaper, and get more.
 RACE_CELLS, LEAST_CELLS, CLASS_STARTS, MOST_MERGES = 150_000, 10_000, 10, 8
 # Nats by which a random start must beat the route through latent classes, which comes out again.
-# That is 10 in BIC, or very strong evidence (Raftery, 1995).
+# That is 10 in BIC, or what is usually called very strong evidence.
 CLEAR_GAIN = 5.0
 FINISH, FINISH_OF_START, EXACT_FINISH = Stopping(300, 1e-5), Stopping(40, 1e-6), Stopping(500, 1e-9)
 # A whole row with the spread of all the data would make a tight group several times as wide.
@@ -194,7 +194,7 @@ class GroupSearch:
         """The objective in nats, less a charge if the groups have edges of their own.
 
         Those are the best of many pairs, which BIC does not allow for. So beyond one group's, each
-        of their parameters costs the logarithm of the pairs (Foster & George, 1994).
+        of their parameters costs the logarithm of the pairs (the risk inflation criterion).
         """
         model, objective = run.model, run.history[-1] * self._raced.rows.total
         if shares_edges(model):
