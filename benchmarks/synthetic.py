@@ -105,9 +105,6 @@ def _cart(train: pd.DataFrame, n_rows: int) -> pd.DataFrame:
 
 METHODS: dict[str, Callable[[pd.DataFrame, int], pd.DataFrame]] = {
     "`synthesize`": lambda rows, size: pm.synthesize(rows, size, random_state=0),
-    "`TreeMixtureCV().sample`": lambda rows, size: (
-        pm.TreeMixtureCV(random_state=0).fit(rows).sample(size, random_state=0)
-    ),
     "Sequential CART": _cart,
 }
 

@@ -121,9 +121,7 @@ def _pairs(rows: _Rows) -> AuditRow:
     finding, count = "Every pair of columns keeps its dependence.", int((excess > 0).sum())
     if count:
         a, b = (rows.variables[j].name for j in np.unravel_index(excess.argmax(), excess.shape))
-        finding = (
-            f"The dependence is not kept in {counted(count, 'pair')}, least of all {a!r} and {b!r}."
-        )
+        finding = f"The dependence is lost in {counted(count, 'pair')}, above all {a!r} and {b!r}."
     real = _pair_distances(rows, *rows.real_pair)[0].max()
     return AuditRow("pair distance", distances.max(), real, not count, finding)
 
