@@ -20,6 +20,7 @@ from oracles import (
 from scipy import sparse
 from sklearn.base import TransformerMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -110,7 +111,6 @@ def test_pickle_copy_and_clone(name, raw):
     ("name", "options"),
     [
         *((name, {}) for name in EVERY_ESTIMATOR),
-        ("TANClassifier", {"objective": "conditional"}),
         ("TreeMixtureCV", {"ensemble": False}),
     ],
 )
@@ -122,6 +122,15 @@ def test_a_seeded_fit_does_not_depend_on_the_order_of_the_rows(name, options, ra
     model = fit(name, X, y, weights, **options)
     shuffled = fit(name, X.iloc[order], y.iloc[order], weights[order], **options)
     np.testing.assert_allclose(answers(shuffled, X), answers(model, X), atol=1e-6)
+
+
+def test_nor_does_a_conditional_fit():
+    X, y = load_breast_cancer(return_X_y=True)
+    X, order = X[:, :12], np.random.default_rng(0).permutation(len(y))
+    model = fit("TANClassifier", X, y, objective="conditional")
+    shuffled = fit("TANClassifier", X[order], y[order], objective="conditional")
+    assert abs(model.predict_proba(X) - fit("TANClassifier", X, y).predict_proba(X)).max() > 0.05
+    np.testing.assert_allclose(shuffled.predict_proba(X), model.predict_proba(X), atol=1e-6)
 
 
 @pytest.mark.parametrize("name", EVERY_ESTIMATOR)
