@@ -129,13 +129,18 @@ def run(quick: bool) -> None:
 
 
 def run_digits(quick: bool) -> None:
-    names, sizes = ["optdigits_orig"] if quick else ["mnist", "optdigits_orig"], (1, 8)
-    lines = [[f"`MultinetClassifier({size})`"] for size in sizes]
+    names = ["optdigits_orig"] if quick else ["mnist", "optdigits_orig"]
+    models = {
+        "`MultinetClassifier(1)`": pm.MultinetClassifier(1),
+        "`MultinetClassifier(1, shrinkage=10)`": pm.MultinetClassifier(1, shrinkage=10),
+        "`MultinetClassifier(8)`": pm.MultinetClassifier(8),
+    }
+    lines = [[label] for label in models]
     for name in names:
         images, labels, train = public_data.digits(name)
         features = pm.DigitFeatures().fit_transform(images)
-        for line, size in zip(lines, sizes):
-            model = pm.MultinetClassifier(size, random_state=0, verbose=False)
-            model.set_params(handle_unknown="ignore").fit(features[train], labels[train])
+        for line, model in zip(lines, models.values()):
+            model.set_params(random_state=0, verbose=False, handle_unknown="ignore")
+            model.fit(features[train], labels[train])
             line.append(f"{100 * model.score(features[~train], labels[~train]):.2f}%")
     show("Digits", ["Test accuracy", *names], lines)
