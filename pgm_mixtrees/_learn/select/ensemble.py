@@ -25,7 +25,7 @@ from ..em.runs import Monitor
 from ..splits import hold_out, sample_of
 from ..trees.edges import EdgeRule
 from .learner import SETTLING_STEPS, Learner, Recipe
-from .trials import HeldOut, Trial, Trials
+from .trials import SMALL_SIZE, HeldOut, Trial, Trials
 
 SIZES, ENSEMBLE_SIZES = (2, 3, 4, 8, 16, 32, 64, 128, 256, 512), (2, 5, 16, 48, 144, 432)
 HELD_OUT_SHARE = 0.2
@@ -139,7 +139,7 @@ def _allot(
     allowed = np.flatnonzero(scores >= scores.max() - WORST_MEMBER).tolist()
     picks = Counter(_picks(trials, allowed, N_PICKS, held_out))
     trees = sum(count * sizes[number] for number, count in picks.items())
-    cells = sum(count * trials[number].n_cells for number, count in picks.items())
+    cells = sum(count * len(trials[number].run.model.tables) for number, count in picks.items())
     repeats = min(goal.most_trees(rows, cells / trees) / trees, MOST_RUNS / N_PICKS)
     return {
         number: (max(round(count * repeats), 1) if sizes[number] > 1 else 1, count / N_PICKS)
@@ -183,11 +183,15 @@ def fit_ensemble(
         learner = learner_of(rows, rule, monitor)
 
     def fit(job: tuple[int, int]) -> Run:
-        (recipe, start, stop, *_), repeat = trials[job[0]], job[1]
+        (recipe, start, tried, _), repeat = trials[job[0]], job[1]
         if repeat:  # the first keeps the trial's start, which led to a good optimum
             start = learner.start(recipe.n_components, recipe.init, (seed, 0, *job))
+        elif train is rows:
+            return tried
+        elif goal.n_runs == 1 and 1 < recipe.n_components <= SMALL_SIZE:
+            start = tried.model  # groups that were found must not be lost on the way again
         run = learner.follow(recipe, start)
-        return replace(run, stop=stop) if stop is Stop.MAX_ITER else run
+        return replace(run, stop=Stop.MAX_ITER) if tried.stop is Stop.MAX_ITER else run
 
     jobs = [(number, repeat) for number, (count, _) in allotted.items() for repeat in range(count)]
     shares = np.array([allotted[number][1] / allotted[number][0] for number, _ in jobs])

@@ -13,7 +13,7 @@ from ..._data.blocks import Block, row_scores
 from ..._data.rows import Rows
 from ..._model.inference import MISSING
 from ..._model.mixture import Mixture
-from ..em.driver import Run, Stop, Stopping, drive
+from ..em.driver import Run, Stopping, drive
 from ..em.runs import cheap_restarts
 from ..em.steps import Iteration
 from .learner import TOLERANCE, Adapted, Learner, Recipe
@@ -84,12 +84,11 @@ class HeldOut:
 
 
 class Trial(NamedTuple):
-    """A run that held-out rows stopped. Its model is not kept, as it can be made again."""
+    """A run that held-out rows stopped."""
 
     recipe: Recipe
     start: Mixture
-    stop: Stop
-    n_cells: int  # in its tables
+    run: Run
     row_scores: RowScores
 
 
@@ -157,7 +156,7 @@ class Trials:
         run = self.learner.finish(step.adapted, step.temperature, stopping)
         recipe = Recipe(len(start), init, step.temperature, step.number, len(run.history))
         scores = self.held_out.row_scores(run.model)
-        return Trial(recipe, start, run.stop, len(run.model.tables), scores)
+        return Trial(recipe, start, run, scores)
 
     def of_size(self, size: int, init: str, coolest: float = 1.0) -> list[Trial]:
         """The trial at the best temperature from `coolest` up.
