@@ -117,8 +117,10 @@ class TreeImputer(OneToOneFeatureMixin, TransformerMixin, DiscreteModel):
         for name in {"random_state", "n_jobs"} & model.get_params(deep=False).keys():
             if getattr(settings, name) is not None:
                 model.set_params(**{name: getattr(settings, name)})
-        if settings.rules != "auto":
+        if settings.rules != "auto" and hasattr(model, "rules"):
             model.set_params(rules=settings.rules)
+        elif settings.rules and settings.rules != "auto":
+            raise InputError(f"{type(model).__name__} keeps no rules. Use another estimator.")
         self.estimator_ = model.fit(X, sample_weight=sample_weight)
         self._flagged = columns_with_gaps(X) if settings.add_indicator else []
         schema = self._fitted.schema

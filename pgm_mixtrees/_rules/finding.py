@@ -60,6 +60,9 @@ def _search(sheet: Sheet) -> list[Rule]:
     tables = lookups(sheet, pairs)
     empty = {variable.index for variable in sheet.variables if variable.column.gap_state}
     ordered = orders(sheet, _as_orders(exact), empty)
+    # Equal totals mostly have equal parts, but a part does not follow from its total.
+    sums = [set(rule.indices) for rule in (*exact, *ordered)]
+    tables = [lookup for lookup in tables if not any(set(lookup.indices) < one for one in sums)]
     by_key = [lookup for lookup in tables if not lookup.has_ranges and not lookup.part_name]
     conditions = implications(sheet, by_key, [rule.indices for rule in (*exact, *by_key, *ordered)])
     alike = [set(rule.indices) for rule in (*exact, *tables)]

@@ -104,6 +104,12 @@ def test_a_copy_of_a_total_hides_no_formula():
     assert set(rules) == {"y = price * count", "vat = 0.2 * y", "gross = y + vat"}
 
 
+def test_a_total_is_derived_from_its_parts_so_that_a_flat_fare_stays(data_folder):
+    X = pd.read_csv(data_folder / "mixed" / "taxis.csv.gz")[["fare", "tip", "tolls", "total"]]
+    drawn = fit(X).sample(10_000, random_state=0)
+    assert (drawn.fare == 52).mean() == pytest.approx((X.fare == 52).mean(), rel=0.25)
+
+
 def test_a_cell_that_does_not_apply_stays_missing_but_the_imputer_fills_it():
     X = bills()
     X["note"] = X.partner.gt(20).map({True: "high", False: "low"}).where(X.partner.notna())
