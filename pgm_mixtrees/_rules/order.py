@@ -16,6 +16,8 @@ from .variables import Sheet, Variable
 # Two sides are close if their difference has this share of their standard deviation, or less.
 # The states of the columns are then too wide to hold it.
 CLOSE = 0.15
+BLURRED = 1.5  # times its mean deviation, once each cell is drawn anew within its state
+SPIKE_SHARE = 0.2  # of the rows with one difference, such as a fixed surcharge
 OVER_SLACK = 3.0  # times as much as the difference must a column vary, to be derived from it
 FEWEST_ROWS = 30  # from which a difference is modelled
 
@@ -63,8 +65,20 @@ class Order(Rule):
         sides = [side.of(values)[kept].std() for side in (self.greater, self.lesser)]
         return float(np.nan_to_num(slack[kept].std() / min(sides), nan=np.inf))
 
+    def _is_lost(self, values: np.ndarray) -> bool:
+        """Whether the columns' states would blur the difference, or it often has one value."""
+        values = values[:, ~np.isnan(self.differences(values))]
+        real, rng = self.differences(values), np.random.default_rng(0)
+        for variable in self.variables:
+            values[variable.index] = variable.drawn(variable.states(values[variable.index]), rng)
+        own, drawn = (
+            np.nanmean(abs(x - np.median(real))) for x in (real, self.difference.of(values))
+        )
+        commonest = np.unique(real, return_counts=True)[1].max()
+        return bool(drawn > BLURRED * own or commonest > SPIKE_SHARE * len(real))
+
     def fitted(self, sheet: Sheet) -> Order:
-        if self.looseness(sheet.values) > CLOSE:
+        if self.looseness(sheet.values) > CLOSE or not self._is_lost(sheet.values):
             return self
         order = self.difference.by_spread(sheet.values)
         whole = [s.variables[0].index for s in (self.greater, self.lesser) if len(s.variables) == 1]
