@@ -69,7 +69,7 @@ def save(name, figure, dpi=110):
 
 def main():
     table = patients()
-    mixture = mt.TreeMixture(3, root_node="fatigue", n_init=5, random_state=0).fit(table)
+    mixture = mt.TreeMixture(3, root_node="fatigue", n_init=20, random_state=0).fit(table)
     save("mixture", mt.draw(mixture), dpi=160)
     save("shared-layout", mt.draw(mixture, shared_layout=True))
     groups = mt.TreeClustering(range(1, 6), random_state=0).fit(load_iris(as_frame=True).data)
