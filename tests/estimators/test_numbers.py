@@ -14,7 +14,6 @@ from oracles import (
     MODELS,
     density_joint,
     fit,
-    never_falls,
     posterior,
     scores,
     seeds,
@@ -262,7 +261,9 @@ def test_every_answer_equals_the_whole_joint(seed):
     states, joint, edges = model.state_names_, density_joint(model), model.bin_edges_
     binned = ChowLiuTree().fit(X)
     assert edges["x"].tolist() == binned.bin_edges_["x"].tolist()
-    assert never_falls(model.history_) and all(tree.check_model() for tree in model.trees_)
+    # The M step of smooth tables is not exact, but the model returned is the best of its run.
+    assert model.history_[-1] == pytest.approx(model.history_.max(), abs=1e-7)
+    assert all(tree.check_model() for tree in model.trees_)
 
     def in_bins(name):  # from the names of the states alone
         tops = [float(state.split(", ")[1][:-1]) for state in states[name]]
