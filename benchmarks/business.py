@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import dataclasses
 import tempfile
 import warnings
 from collections.abc import Callable
@@ -83,8 +85,10 @@ def question_split(name: str, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame
 
 
 def judge_answers(model: Any, fitted: pd.DataFrame, rest: pd.DataFrame) -> dict[str, float]:
-    """The model's answers are read off a large sample."""
-    tables = fitted, rest, model.sample(DRAWN_ROWS, random_state=0)
+    """The answers are read off a large sample of the networks. Rules bind rows, not queries."""
+    networks = copy.copy(model)
+    networks._record = dataclasses.replace(model._fitted, rules=None)
+    tables = fitted, rest, networks.sample(DRAWN_ROWS, random_state=0)
     cells = [_in_fifths(rows, fitted) for rows in tables]
     questions = _questions(cells[0], np.random.default_rng(0))
     counts = np.array([[question.count(one) for question in questions] for one in cells])
