@@ -5,12 +5,23 @@ import browsers
 import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
 
 matplotlib.use("Agg")
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, suppress_health_check=[*HealthCheck]
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_library_thread():
+    """Workers share the cores, and threads of BLAS or OpenMP that wait would keep them busy."""
+    import sklearn.ensemble  # noqa: F401 (only libraries that are loaded can be limited)
+
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for notebooks and commands
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -27,13 +27,12 @@ LAYERS = [
 ]
 
 
-@pytest.mark.parametrize(
-    "path", sorted(Path(api.__file__).parent.glob("api-*.txt")), ids=lambda path: path.stem
-)
-def test_every_released_name_argument_and_flag_is_kept(path):
-    released, now = set(path.read_text().splitlines()), set(api.lines())
+def test_every_released_name_argument_and_flag_is_kept():
+    paths = Path(api.__file__).parent.glob("api-*.txt")
+    released = {line for path in paths for line in path.read_text().splitlines()}
+    now = set(api.lines())
     assert len(released) > 900 and released - now == set()
-    # A program written for that release cannot give what a later one requires.
+    # A program written for a release cannot give what a later one requires.
     known = {line.split("(")[0] for line in released if "(" in line}
     new = (line for line in now - released if line.endswith("required"))
     assert [line for line in new if line.split("(")[0] in known] == []

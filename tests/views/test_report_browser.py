@@ -112,7 +112,7 @@ def test_a_conditional_classifier_marks_an_answer_from_part_of_a_row(data, visit
     for names, mark in ("abc", ["Part of a row"]), ("abcd", []):
         page.evaluate(ASK, [[name, "1"] for name in names])
         assert page.locator("#support strong").all_inner_texts() == mark
-    assert "rises from" not in page.inner_text("body")
+    assert "rises from" in page.inner_text("body")  # by the joint fit
 
 
 def test_a_group_can_be_set(data, visit):
