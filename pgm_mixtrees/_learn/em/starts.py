@@ -127,18 +127,13 @@ def _before_merging(count: int) -> int:
     return count + max(LEAST_SPARE, count // 2)
 
 
-class StartMethod(NamedTuple):
-    make: Callable[[Starter, int], Mixture]
-    cost: int  # about so many iterations of EM
-
-
-STARTS = {
-    "independent": StartMethod(Starter.independent, 5),
-    "split": StartMethod(Starter.split, 8),
-    "merge": StartMethod(Starter.merge, 20),
-    "random": StartMethod(Starter.scattered, 0),
-    "classes": StartMethod(Starter.classes, 30),
-    "trees": StartMethod(Starter.trees, 1),
+STARTS: dict[str, Callable[[Starter, int], Mixture]] = {
+    "independent": Starter.independent,
+    "split": Starter.split,
+    "merge": Starter.merge,
+    "random": Starter.scattered,
+    "classes": Starter.classes,
+    "trees": Starter.trees,
 }
 
 
@@ -169,7 +164,7 @@ class RandomStart:
     def __call__(self, problem: Problem) -> Run:
         if self._model is None:
             starter = Starter(problem, np.random.default_rng(self.seed), self.tick)
-            self._model = STARTS[self.method].make(starter, self.n_components)
+            self._model = STARTS[self.method](starter, self.n_components)
         return Run(self._model)
 
 

@@ -69,8 +69,7 @@ class Choice(NamedTuple):
     """The trials, and the runs that were made of them."""
 
     trials: list[Trial]
-    scores: np.ndarray  # of each trial, on the held-out rows
-    criteria: np.ndarray  # the same, less a charge for its size
+    criteria: np.ndarray  # of each trial: its score, less a charge for its size
     n_runs: np.ndarray  # of each trial
     runs: list[Run]  # trial by trial
     shares: np.ndarray  # of each run in the ensemble
@@ -93,7 +92,7 @@ class Choice(NamedTuple):
         recipes = zip(Recipe._fields, zip(*(trial.recipe for trial in self.trials)))
         found = {name: np.array(values) for name, values in recipes}
         return found | {
-            "validation_score": self.scores,
+            "validation_score": np.array([trial.score for trial in self.trials]),
             "criterion": self.criteria,
             "n_runs": self.n_runs,
         }
@@ -135,8 +134,8 @@ def _allot(
         allowed = [number for number, size in enumerate(sizes) if size == sizes[best]]
         picks = Counter(_picks(trials, allowed, goal.n_runs if sizes[best] > 1 else 1, held_out))
         return {number: (count, count / picks.total()) for number, count in picks.items()}
-    scores = np.array([held_out.mean(trial.row_scores) for trial in trials])
-    allowed = np.flatnonzero(scores >= scores.max() - WORST_MEMBER).tolist()
+    least_score = max(trial.score for trial in trials) - WORST_MEMBER
+    allowed = [number for number, trial in enumerate(trials) if trial.score >= least_score]
     picks = Counter(_picks(trials, allowed, N_PICKS, held_out))
     trees = sum(count * sizes[number] for number, count in picks.items())
     cells = sum(count * len(trials[number].run.model.tables) for number, count in picks.items())
@@ -175,7 +174,7 @@ def fit_ensemble(
         Trials(learner, held_out, seed, goal.max_iter, goal.n_runs != 1), goal, monitor
     )
 
-    scores = np.array([held_out.mean(trial.row_scores) for trial in trials])
+    scores = np.array([trial.score for trial in trials])
     charge = (DOUBLING if goal.n_runs == 1 else POOLED_DOUBLING) * held_out.per_row
     criteria = scores - charge * np.log2([trial.recipe.n_components for trial in trials])
     allotted = dict(sorted(_allot(trials, int(criteria.argmax()), goal, held_out, rows).items()))
@@ -183,7 +182,7 @@ def fit_ensemble(
         learner = learner_of(rows, rule, monitor)
 
     def fit(job: tuple[int, int]) -> Run:
-        (recipe, start, tried, _), repeat = trials[job[0]], job[1]
+        (recipe, start, tried, *_), repeat = trials[job[0]], job[1]
         if repeat:  # the first keeps the trial's start, which led to a good optimum
             start = learner.start(recipe.n_components, recipe.init, (seed, 0, *job))
         elif train is rows:
@@ -196,4 +195,4 @@ def fit_ensemble(
     jobs = [(number, repeat) for number, (count, _) in allotted.items() for repeat in range(count)]
     shares = np.array([allotted[number][1] / allotted[number][0] for number, _ in jobs])
     n_runs = np.bincount([number for number, _ in jobs], minlength=len(trials))
-    return Choice(trials, scores, criteria, n_runs, monitor.side_by_side(fit, jobs), shares)
+    return Choice(trials, criteria, n_runs, monitor.side_by_side(fit, jobs), shares)

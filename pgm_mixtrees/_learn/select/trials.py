@@ -90,6 +90,7 @@ class Trial(NamedTuple):
     start: Mixture
     run: Run
     row_scores: RowScores
+    score: float  # their mean
 
 
 class _Step(NamedTuple):
@@ -156,7 +157,7 @@ class Trials:
         run = self.learner.finish(step.adapted, step.temperature, stopping)
         recipe = Recipe(len(start), init, step.temperature, step.number, len(run.history))
         scores = self.held_out.row_scores(run.model)
-        return Trial(recipe, start, run, scores)
+        return Trial(recipe, start, run, scores, self.held_out.mean(scores))
 
     def of_size(self, size: int, init: str, coolest: float = 1.0) -> list[Trial]:
         """The trial at the best temperature from `coolest` up.
@@ -174,16 +175,16 @@ class Trials:
 
     def _helps(self, trial: Trial, best: Trial) -> bool:
         """In an ensemble, a trial may also help by its average with the best."""
-        rivals = [trial.row_scores]
-        if self.for_ensemble:
-            rivals.append(trial.row_scores.averaged_with(best.row_scores))
-        return max(map(self.held_out.mean, rivals)) > self.held_out.mean(best.row_scores)
+        if trial.score > best.score:
+            return True
+        average = trial.row_scores.averaged_with(best.row_scores)
+        return self.for_ensemble and self.held_out.mean(average) > best.score
 
     def grow(self, sizes: Sequence[int], stop_early: bool, init: str) -> list[Trial]:
         """Trials of each size from one kind of start. It may stop once more trees do not help."""
         trials: list[Trial] = []
         for size in sizes:
-            best = max(trials, key=lambda trial: self.held_out.mean(trial.row_scores), default=None)
+            best = max(trials, key=lambda trial: trial.score, default=None)
             new = self.of_size(size, init, best.recipe.temperature if best else 1.0)
             trials += new
             helps = best is None or any(self._helps(trial, best) for trial in new)
