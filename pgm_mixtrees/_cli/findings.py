@@ -1,5 +1,7 @@
 """What `fit` has found: the strongest links, and how well the model does."""
 
+import textwrap
+
 import numpy as np
 
 from .._data.inputs import as_table, is_dask
@@ -28,18 +30,15 @@ def check_of(fitted: Fitted, table: TrainingTable, roles: Roles) -> Check | None
 
 
 def say_check(fitted: Fitted, check: Check) -> None:
-    tried = f"Of {counted(check.n_questions, 'plain question')}"
-    if not check.n_questions:
-        say("There are too few rows to check the model's answers against their counts.")
-    elif not check.misfits:
-        say(f"{tried}, none is answered further from the rows than chance allows.")
-    else:
-        say(f"{tried}, these are answered furthest from the rows:")
-        rows = [["", "model", "rows", ""]]
+    say(check.verdict)
+    if check.misfits:
+        rows = [["The clearest differences", "model", "rows", ""]]
         for one in check.misfits[:SHOWN_MISFITS]:
             answers = f"{one.model:.1%}", f"{one.observed:.1%}", f"of {one.rows:,.0f}"
             rows.append([f"  {question_of(fitted.joint, one)}", *answers])
         say_table(rows, "<>><")
+    if check.caveat:
+        say(textwrap.fill(check.caveat, 100))
     say()
 
 

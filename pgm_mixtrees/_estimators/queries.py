@@ -118,7 +118,9 @@ class JointModel(DiscreteModel):
         """The plain questions on which the model and the rows differ by more than chance.
 
         A question asks for one label or bin of a column, given those of up to two other columns
-        that at least 30 rows meet.
+        that at least 30 rows meet. If the model has rules, the rows must also differ from its
+        samples, which keep them. So an answer that is off only because the networks follow a rule
+        roughly is not listed.
 
         Parameters
         ----------
@@ -134,7 +136,7 @@ class JointModel(DiscreteModel):
             Up to 20 questions, the worst first; empty if none is found. ``model`` and ``observed``
             are the two answers, and ``rows`` counts the rows that meet the conditions.
             ``p_value`` is that of a binomial test times the number of questions tried, and is
-            under 0.05.
+            under 0.05. With rules, it is the larger of that and Fisher's test against samples.
         """
         fitted, table = self._fitted, as_table(X)
         if y is not None and fitted.predicts:

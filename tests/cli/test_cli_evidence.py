@@ -75,7 +75,11 @@ def test_fit_shows_the_worst_misfit_or_says_that_it_found_none():
     said = run("fit xor.csv -o m --model tree").stdout
     (worst,) = mt.load("m").check_fit(pd.read_csv("xor.csv")).itertuples()
     assert f"{worst.question}  {worst.model:.1%}  {worst.observed:.1%}  of {worst.rows:.0f}" in said
-    assert "none is answered further" in run("fit xor.csv -o m --target c").stdout
+    assert "none was found to be answered further" in run("fit xor.csv -o m --target c").stdout
+    assert "rules" not in said
+    table.assign(c=table.a + table.b).to_csv("sum.csv", index=False)
+    said = run("fit sum.csv -o m --model tree --rule 'c = a + b'").stdout
+    assert "the model's rules explain" in said and "follow the rules only roughly" in said
 
 
 @pytest.mark.parametrize(

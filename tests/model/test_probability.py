@@ -1,5 +1,7 @@
 """`probability` against the whole joint, and `check_fit` against plain counts."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,6 +19,7 @@ from oracles import (
 from scipy.stats import binom
 
 import pgm_mixtrees as pm
+from pgm_mixtrees._rules.rulebook import Rulebook
 
 
 def statement(rng, states, least=0):
@@ -167,6 +170,46 @@ def test_the_models_own_rows_seldom_raise_an_alarm(fares):
     model = pm.TreeMixture(2, numbers="smooth", max_iter=3, tol=1, random_state=0).fit(table)
     alarms = [len(model.check_fit(model.sample(500, random_state=s))) > 0 for s in range(1, 41)]
     assert np.mean(alarms) <= 0.05
+
+
+@pytest.fixture(scope="module")
+def with_a_rule():
+    """A heavy prior blurs the rule, and one tree cannot follow c = a xor b either."""
+    table = two_parents(n_others=0).assign(town=np.arange(1000) % 6)
+    table["region"] = table.town // 2
+    model = pm.ChowLiuTree(equivalent_sample_size=300, rules=["town gives region"])
+    return table, model.fit(table)
+
+
+def test_rows_that_keep_the_rules_and_rows_of_the_networks_are_both_the_models_own(with_a_rule):
+    table, model = with_a_rule
+    without_rules = pm.ChowLiuTree(equivalent_sample_size=300).fit(table)
+    assert not without_rules.check_fit(model.sample(1000, random_state=0)).empty
+    for source in model, without_rules:
+        alarms = [len(model.check_fit(source.sample(1000, random_state=s))) > 0 for s in range(20)]
+        assert np.mean(alarms) <= 0.05
+
+
+def test_beside_a_rule_a_second_parent_is_found_once(with_a_rule):
+    table, model = with_a_rule
+    (question,) = model.check_fit(table)["question"]
+    assert set(re.findall(r"(\w+) =", question)) == {"a", "b", "c"}
+    huge = model.check_fit(table, sample_weight=np.full(1000, 1e9))
+    assert huge["p_value"].between(0, 0.05).all() and len(huge)
+
+
+def test_a_model_that_cannot_draw_rows_is_checked_by_its_networks(with_a_rule, monkeypatch):
+    table, model = with_a_rule
+    monkeypatch.setattr(Rulebook, "broken", lambda _, values: np.ones((1, values.shape[1]), bool))
+    with pytest.raises(ValueError, match="No rows can be drawn"):
+        model.sample(10)
+    assert model.check_fit(table)["question"].str.contains("region").any()
+
+
+def test_a_shifted_column_is_listed_once_and_not_with_each_idle_condition():
+    table = two_parents().assign(idle=np.arange(1000) > 3).drop(columns="c")
+    found = pm.ChowLiuTree().fit(table).check_fit(table.assign(a=table.a & table.index % 2))
+    assert len(found) <= 2 and found["question"][0].startswith("P(a = ")
 
 
 def test_other_rows_are_told_apart_and_too_few_are_not_judged(fares):

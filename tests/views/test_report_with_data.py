@@ -123,7 +123,10 @@ def test_the_worst_misfit_is_shown_with_its_count_and_no_count_points_to_a_row(t
     )
     assert set(re.findall(r'class="support">(&lt;\d|\d\b)', page)) == {"&lt;5"}
     page = page_of(model.fit(X[["a", "d"]]), tmp_path, X=X, n_resamples=2)
-    assert "none is answered further from the rows" in page
+    assert "none was found to be answered further from the rows than chance allows" in page
+    X = X.assign(c=X.a + X.b)
+    page = page_of(mt.ChowLiuTree(rules=["c = a + b"]).fit(X), tmp_path, X=X, n_resamples=2)
+    assert "chance and the model&#39;s rules explain" in page and "rules only roughly" in page
 
 
 def test_tables_of_smooth_columns_are_curves():

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from ..._fitted.checking import FEWEST_ROWS, Misfit, Statement
-from ..._wording import counted
 from ..words import LEAST_COUNT, percent
 from .subject import Subject
 
@@ -19,6 +18,7 @@ class MisfitRow(NamedTuple):
 class Misfits(NamedTuple):
     summary: str
     differences: list[MisfitRow]
+    caveat: str
     fewest_rows: int = FEWEST_ROWS
 
 
@@ -44,15 +44,12 @@ def misfits_of(subject: Subject) -> Misfits | None:
     check = subject.study.check if subject.study else None
     if check is None:
         return None
-    if not check.n_questions:
-        return Misfits("There are too few rows to check its answers against their counts.", [])
     differences = [_difference(subject, misfit) for misfit in check.misfits[:MAX_MISFITS]]
-    tried = f"Of {counted(check.n_questions, 'plain question')}"
     if not differences:
-        return Misfits(f"{tried}, none is answered further from the rows than chance allows.", [])
+        return Misfits(f"{check.verdict} {check.caveat}".strip(), [], check.caveat)
     question, model, observed = differences[0]
     summary = (
-        f"{tried}, some are answered further from the rows than chance allows. The worst is "
-        f"whether {question}: it says {model}, and the rows have {observed}."
+        f"{check.verdict} The clearest case is whether {question}: it says {model}, and the rows "
+        f"have {observed}."
     )
-    return Misfits(summary, differences)
+    return Misfits(summary, differences, check.caveat)
