@@ -48,9 +48,10 @@ def _problem(settings: SimpleNamespace, schema: Schema, rows: Rows) -> Problem:
     return group_problem(rows, schema.columns, rule, settings.equivalent_sample_size)
 
 
-def _warn_of_doubts(selection: pd.DataFrame, size: int, rows: Rows) -> None:
+def _warn_of_doubts(selection: pd.DataFrame, size: int, problem: Problem, rows: Rows) -> None:
     line, most = selection.loc[size], min(free_cells(rows), max(rows.total, rows.n_rows))
-    if len(selection) > 1 and size == selection.index.max() and identified_sizes(rows, [size + 1]):
+    is_largest = len(selection) > 1 and size == selection.index.max()
+    if is_largest and identified_sizes(problem, rows.n_rows, [size + 1]):
         warn(
             f"The best number of groups is {size}, the largest tried, so there may be more. ",
             Advice(
@@ -109,12 +110,12 @@ class Groups(ReportsRuns, Density):
             raise InputError(Option("effort"), " must be above 0, since a fit needs a start.")
         with threads(settings.n_jobs), progress_bar(settings.verbose, "Groups") as progress:
             schema, rows, _ = read_table_to_fit(settings, X, None, sample_weight)
-            sizes = settings.n_components or identified_sizes(rows, DEFAULT_SIZES)
-            check_sizes(rows, sizes)
             rules = rules_of(settings.rules, schema, X, sample_weight)
             problem = _problem(settings, schema, rows)
+            sizes = settings.n_components or identified_sizes(problem, rows.n_rows, DEFAULT_SIZES)
+            check_sizes(rows, sizes)
             fits = GroupSearch(problem, settings.effort, seed, Monitor(progress)).run(sizes)
-            lines = [criteria(fit.run.model, problem.rows, fit.agreement) for fit in fits.values()]
+            lines = [criteria(fit.run.model, problem, fit.agreement) for fit in fits.values()]
             selection = pd.DataFrame(lines, pd.Index(fits, name="n_components"))
             run = fits[selection["bic"].idxmin()].run
             facts = {
@@ -126,7 +127,7 @@ class Groups(ReportsRuns, Density):
         unlabelled._keep(schema, model, **facts)
         found = {"n_components_": len(model), "selection_": selection}
         self._keep(schema, model, attributes=found | {"labels_": unlabelled._labels(X)}, **facts)
-        _warn_of_doubts(selection, len(model), rows)
+        _warn_of_doubts(selection, len(model), problem, rows)
         return self
 
     def _refit(self, settings: SimpleNamespace, data: Training) -> Fitted:

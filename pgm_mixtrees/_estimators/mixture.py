@@ -29,6 +29,7 @@ from .._learn.em.runs import Monitor, Plan, check_sizes, fit_mixture, pooled
 from .._learn.em.steps import Problem
 from .._learn.em.training_set import TrainingSet
 from .._learn.select.refits import refit_pool
+from .._learn.weighting import responsibilities
 from .._threads import threads
 from .._wording import Advice, InputError, Option, listed
 from .density import Density
@@ -43,7 +44,8 @@ def _problem(settings: SimpleNamespace, schema: Schema, rows: Rows, n_components
     rule, data = edge_rule(settings, schema, rows.total), TrainingSet(rows)
     priors = settings.equivalent_sample_size, settings.shrinkage, settings.marginal_smoothing
     family = data.family(*priors)
-    return data.problem(family, replace(rule, parsimony=settings.parsimony), settings.temperature)
+    weigh = partial(responsibilities, temperature=settings.temperature)
+    return Problem(rows, family, replace(rule, parsimony=settings.parsimony), weigh)
 
 
 @documented

@@ -15,6 +15,7 @@ from .._fitting.progress import drop_empty_columns_or_raise, warn_unless_converg
 from .._fitting.rules import rules_of
 from .._fitting.training import edge_rule, read_table_to_fit
 from .._learn.em.single_tree import fit_tree
+from .._learn.em.steps import Problem
 from .._learn.em.training_set import ROUGH_STOPPING, TrainingSet
 from .._learn.structures import tree_and_information
 from .._threads import threads
@@ -86,5 +87,5 @@ class ChowLiuTree(OneGraph, Density):
 
     def _refit(self, settings: SimpleNamespace, data: Training) -> Fitted:
         rule, training = edge_rule(settings, data.schema, data.rows.total), TrainingSet(data.rows)
-        problem = training.problem(training.family(settings.equivalent_sample_size), rule)
+        problem = Problem(data.rows, training.family(settings.equivalent_sample_size), rule)
         return replace(self._fitted, model=fit_tree(problem, ROUGH_STOPPING).model)

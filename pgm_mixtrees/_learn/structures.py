@@ -13,6 +13,7 @@ from .._model.structure import PairInformation, Structure
 from .classify.augmented import ClassRows
 from .em.driver import Run
 from .em.single_tree import best_tree, count_all_pairs, fit_tree
+from .em.steps import Problem
 from .em.training_set import TrainingSet
 from .trees.edges import EdgeRule
 from .trees.family import Family
@@ -45,13 +46,13 @@ def _on_edges(information: np.ndarray, parents: np.ndarray) -> np.ndarray:
 
 def chow_liu_structure(data: TrainingSet, rule: EdgeRule) -> Structure:
     """The edges of the unsmoothed Chow-Liu tree."""
-    problem, d = data.problem(data.family(), rule), len(data.rows.arities)
+    problem, d = Problem(data.rows, data.family(), rule), len(data.rows.arities)
     pairs: Any = count_all_pairs(problem)
     forests = best_tree(problem, pairs).forests
-    if data.ordered:
-        edges = _on_edges(_information(problem.family, pairs, d), forests.parents[0])
-    else:
+    if problem.family.is_free:
         edges = _edge_information(forests, pairs.table_counts(forests))
+    else:
+        edges = _on_edges(_information(problem.family, pairs, d), forests.parents[0])
     all_pairs = _pair_information(data, pairs) if d <= MAX_INFORMATION_COLUMNS else None
     return Structure(forests.parents[0], edges, all_pairs)
 
@@ -60,7 +61,7 @@ def tree_and_information(
     data: TrainingSet, equivalent_sample_size: float, rule: EdgeRule
 ) -> tuple[Run, PairInformation | None]:
     """The Chow-Liu tree with its tables, and from the same counts the information of all pairs."""
-    problem = data.problem(data.family(equivalent_sample_size), rule)
+    problem = Problem(data.rows, data.family(equivalent_sample_size), rule)
     pairs = count_all_pairs(problem)
     run = fit_tree(problem, pairs=pairs)
     if len(data.rows.arities) > MAX_TREE_INFORMATION_COLUMNS:
@@ -73,10 +74,10 @@ def tan_structure(rows: ClassRows, rule: EdgeRule) -> Structure:
     forests, counts, gains = rows.trees(replace(rule, shared=True))
     assert gains is not None
     d = len(forests.arities)
-    if rows.data.ordered:
-        edges = _on_edges(gains.information(d), forests.parents[0])
-    else:
+    if rows.data.family().is_free:
         edges = _edge_information(forests, counts)
+    else:
+        edges = _on_edges(gains.information(d), forests.parents[0])
     all_pairs = partial(gains.information, d) if d <= MAX_INFORMATION_COLUMNS else None
     return Structure(forests.parents[0], edges, all_pairs, rows.grouped.class_information())
 

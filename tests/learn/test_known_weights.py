@@ -9,7 +9,7 @@ from pgm_mixtrees._fitting.training import read_table_to_fit
 from pgm_mixtrees._learn.em.driver import Run, Stopping, drive, run_em
 from pgm_mixtrees._learn.em.gaps import MixtureStep
 from pgm_mixtrees._learn.em.single_tree import start_tree
-from pgm_mixtrees._learn.em.steps import Pause
+from pgm_mixtrees._learn.em.steps import Pause, Problem
 from pgm_mixtrees._learn.em.training_set import TrainingSet
 from pgm_mixtrees._learn.trees.edges import EdgeRule
 
@@ -19,7 +19,7 @@ def test_extrapolation_never_falls_and_reaches_plain_ems_optimum_in_fewer_steps(
     X = dependent(300, 4, missing=0.6)
     weights = np.random.default_rng(0).uniform(0.2, 3, len(X))
     data = TrainingSet(read_table_to_fit(pm.ChowLiuTree()._settings(), X, None, weights).rows)
-    problem = data.problem(data.family(smoothing), EdgeRule())
+    problem = Problem(data.rows, data.family(smoothing), EdgeRule())
     start, fixed = start_tree(problem).model, problem.with_fixed_edges()
     plain = drive(MixtureStep(fixed, 0.0, Pause(), 600), Run(start), Stopping(600)).history
     extrapolated = run_em(fixed, Run(start), Stopping(40)).history

@@ -32,7 +32,6 @@ from ..trees.family import Family
 from ..weighting import WeightedBlock, WeightedRows, by_class
 
 TOLERANCE = 1e-8  # nats a row in each group, for EM on the tables
-SMOOTH_PRIORS = 0.5, 10.0  # imaginary rows in smooth tables: independent, and as the whole data
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +68,7 @@ class ClassRows:
     @property
     def grouped(self) -> ClassRows:
         """With a few labels in place of each smooth column's states."""
-        return replace(self, data=self.data.grouped) if self.data.ordered else self
+        return self if self.data.grouped is self.data else replace(self, data=self.data.grouped)
 
     def class_information(self) -> np.ndarray:
         """(d,): each column's mutual information with the class, over the rows that hold it."""
@@ -95,7 +94,7 @@ class ClassRows:
         n_bytes = BYTES_COUNTED if self.rows.complete else BYTES_WITH_GAPS
         check_memory(self.rows.arities, self.n_classes * n_bytes, "Merge classes")
         if self.alpha != "auto" or rule.penalises:
-            return chow_liu(self.weighted, family, self.data.problem(family, rule).rule)
+            return chow_liu(self.weighted, family, rule)
         grouped = self.grouped
         trees = chow_liu(grouped.weighted, BackOffTables.of(grouped.rows), rule)
         if grouped is self:
@@ -119,7 +118,7 @@ class ClassRows:
         forests = Forests(arities, np.repeat(parents.astype(np.int32), self.n_classes, axis=0))
         # Only groups of fine states are counted in all pairs. Those counts come by subtraction,
         # which loses a row that is far lighter than the others.
-        if self.data.ordered or self.rows.least_weight < LIGHT_ROW * self.rows.total:
+        if self.grouped is not self or self.rows.least_weight < LIGHT_ROW * self.rows.total:
             owners = np.tile(np.arange(self.n_classes), len(hubs))
             weighted = WeightedRows.by(self.rows, partial(by_class, owners), len(owners))
             return Trees(forests, weighted.table_counts(forests))
@@ -144,12 +143,7 @@ class ClassRows:
     def _family(self, trees: Trees) -> Family:
         if self.alpha == "auto":
             return FreeTables(None, CellPrior(self._backed_off(trees).pseudocounts))
-        if not self.data.ordered:
-            return FreeTables(None, CellPrior(np.full(trees.forests.n_cells, self.alpha)))
-        # Only the tables of labels take pseudocounts cell by cell.
-        n_cells = self.data.ordered.label_cells(trees.forests).grouped.n_cells
-        labels = FreeTables(self.data.grouped.counter, CellPrior(np.full(n_cells, self.alpha)))
-        return self.data.family_of(labels, *SMOOTH_PRIORS)
+        return self.data.additive_family(trees.forests, self.alpha)
 
     def fit_tables(self, trees: Trees) -> Run:
         """Smooth the counts; if cells are missing, go on by EM on the observed ones."""

@@ -75,7 +75,7 @@ class Multinet(NamedTuple):
         family = (data if size == 1 else of_class).family(
             self.equivalent_sample_size, self.shrinkage
         )
-        return of_class.problem(family, rule)
+        return Problem(of_class.rows, family, rule)
 
     def again(
         self,

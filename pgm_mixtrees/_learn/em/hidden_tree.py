@@ -28,7 +28,7 @@ from ..trees.edges import EdgeRule
 from ..trees.family import Family
 from .driver import Run, Stopping, after_steps, drive
 from .single_tree import best_tree, count_all_pairs
-from .steps import Iteration
+from .steps import Iteration, Problem
 from .training_set import TrainingSet
 
 BATCH_ROWS = 512
@@ -113,14 +113,9 @@ def _start(
     chosen = sample.rows[rng.choice(len(sample.rows), n_states, p=sample.weights / total)]
     tables = forests.normalise(rng.lognormal(size=forests.n_cells))
     for v, (first, last) in enumerate(zip(starts_of(states.arities), states.arities.cumsum())):
-        shares, scores, cells = states.shares[first:last], states.scores[first:last], chosen[:, v]
+        shares, cells = states.shares[first:last], chosen[:, v]
         cells = np.where(cells < 0, rng.choice(len(shares), n_states, p=shares), cells)
-        if states.smooth[v]:
-            distances = (scores - scores[cells, None]) / START_SPREAD
-            leaning = shares * np.exp(-0.5 * distances**2) + 1e-3 * shares
-        else:
-            leaning = shares + (cells[:, None] == np.arange(len(shares)))
-        forests.table(tables, 0, v)[:] = leaning
+        forests.table(tables, 0, v)[:] = states.near(v, cells, START_SPREAD)
         if forests.parents[0, d + v] >= 0:
             forests.table(tables, 0, d + v)[:] += START_DIAGONAL * np.eye(n_states)
     tables = forests.normalise(tables)
@@ -161,17 +156,17 @@ def fit_hidden_tree(
     progress: Callable[[], object],
 ) -> HiddenFit:
     """Without `held_out` rows some are set aside, which join the rest for the last iterations."""
-    problem = data.problem(data.family(1.0), rule)
+    problem = Problem(data.rows, data.family(1.0), rule)
     parents = best_tree(problem, count_all_pairs(problem)).forests.parents[0]
     forests = hidden_forest(data.rows.arities, parents, plan.n_states)
-    family = data.hidden_family(plan.n_states, plan.equivalent_sample_size)
+    family = data.family(plan.equivalent_sample_size).with_hidden(forests.arities[len(parents) :])
 
     train = rows = data.rows.gathered()
     if held_out is None:
         share = min(HELD_OUT_SHARE, MOST_HELD_OUT / train.n_rows)
         train, held_out = hold_out(train, share, plan.seed)
     em = _StepwiseEM(_Sample.of(train, plan.seed), family, plan)
-    states, rng = data.ordered or OrderedStates.of(data.rows), np.random.default_rng(plan.seed)
+    states, rng = OrderedStates.of(data.rows), np.random.default_rng(plan.seed)
     runs = [_start(forests, states, em.sample, rng) for _ in range(plan.n_ensemble)]
     scores: list[float] = []
 

@@ -10,10 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._data.blocks import Block
-from ..._model.forests import Forests, starts_of
-from ..._model.inference import sample
+from ..._model.forests import Forests
 from ..._model.mixture import Mixture
-from ..tables.ordered import normal_scores
 from ..trees.chow_liu import trees_of
 from ..trees.edges import EdgeRule
 from ..weighting import WeightedBlock, WeightedRows, responsibilities
@@ -22,9 +20,7 @@ from .gaps import propose
 from .steps import Problem, e_step
 
 SCATTER = 0.5  # the deviation of the logarithm of a start's marginals about the data's
-BUMP_WIDTH = 1.0  # of a smooth column about a start's centre, in the deviations of its scores
 TILT = 0.3  # the same between the two halves of a component that is split
-SMOOTH_TILT = 5.0  # times that, at the ends of a smooth column
 JITTER = 0.05  # the same for the counts of random trees, of which two may be alike
 SETTLING_STEPS = 8  # between the stages of the "independent" and "split" starts
 CLASS_TRIES, CLASS_TRIAL, CLASS_STOPPING = 3, Stopping(15, 1e-4), Stopping(300, 1e-6)
@@ -54,26 +50,8 @@ class Starter:
         marginals = WeightedRows.together(rows).state_counts()[0] + 1e-6 * rows.total
         forests = Forests.edgeless(rows.arities, count)
         noise = self.rng.standard_normal((count, len(marginals))) * SCATTER
-        if rows.smooth.any():
-            noise = self._about_centres(marginals, noise)
-        return Mixture.from_counts(forests, np.ones(count), (marginals * np.exp(noise)).ravel())
-
-    def _about_centres(self, marginals: np.ndarray, noise: np.ndarray) -> np.ndarray:
-        """The noise, but in each smooth column a bump at one row for each component.
-
-        Noise on fine states would average out. The rows are drawn from the Chow-Liu tree, so that
-        they do not depend on how the table is stored.
-        """
-        rows, family = self.problem.rows, self.problem.family.lightly_smoothed()
-        rule = EdgeRule(smooth=rows.smooth, parsimony=1.0)
-        tree = trees_of(WeightedRows.together(rows), family, rule, np.ones(1))
-        centres, starts = sample(tree, len(noise), self.rng), starts_of(rows.arities)
-        for j in np.flatnonzero(rows.smooth):
-            states = slice(starts[j], starts[j + 1])
-            scores = normal_scores(marginals[states] / marginals[states].sum())
-            distances = scores - scores[centres[j], None]
-            noise[:, states] = 0.5 * (scores**2 - distances**2 / BUMP_WIDTH**2).clip(-100, 100)
-        return noise
+        factors = np.exp(self.problem.family.scatter(rows, noise, self.rng))
+        return Mixture.from_counts(forests, np.ones(count), (marginals * factors).ravel())
 
     def independent(self, count: int) -> Mixture:
         """A few steps without edges."""
@@ -111,7 +89,8 @@ class Starter:
         while len(model) < count:
             model = self._iterate(self.problem, model, SETTLING_STEPS)
             extra = min(len(model), count - len(model))
-            model = split_heaviest(model, extra, self.problem.rows.smooth, self.rng)
+            noise = TILT * self.rng.standard_normal((extra, model.arities.sum()))
+            model = _split_heaviest(model, self.problem.family.split_direction(noise))
         return model
 
     def merge(self, count: int) -> Mixture:
@@ -175,8 +154,8 @@ class _Overlap(NamedTuple):
     @classmethod
     def of(cls, weighted: WeightedBlock) -> _Overlap:
         block, weights, _ = weighted
-        shares = weights if block.weights is None else weights / block.weights
-        return cls(weights @ shares.T, weighted.masses())
+        unweighted = weights if block.weights is None else weights / block.weights
+        return cls(weights @ unweighted.T, weighted.masses())
 
 
 def _regroup(groups: np.ndarray, model: Mixture, block: Block) -> WeightedBlock:
@@ -205,19 +184,12 @@ def _merged(problem: Problem, model: Mixture, count: int) -> Mixture:
     return trees_of(regrouped, problem.family, problem.rule, groups @ masses)
 
 
-def split_heaviest(
-    model: Mixture, extra: int, smooth: np.ndarray, rng: np.random.Generator
-) -> Mixture:
-    """Turn each of the `extra` heaviest components into two, tilted in opposite directions."""
-    order = np.argsort(-model.weights, kind="stable")
+def _split_heaviest(model: Mixture, directions: np.ndarray) -> Mixture:
+    """Turn each of the heaviest components into two, tilted along a direction and against it."""
+    extra, order = len(directions), np.argsort(-model.weights, kind="stable")
     model = model.select(np.concatenate([order[:extra], order]))
     weights, tilts = model.weights.copy(), np.zeros((len(model), model.arities.sum()))
     weights[: 2 * extra] /= 2
-    tilts[:extra] = TILT * rng.standard_normal(tilts[:extra].shape)
-    starts = starts_of(model.arities)
-    for j in np.flatnonzero(smooth):  # toward one end, since noise on fine states averages out
-        slope = np.linspace(-SMOOTH_TILT, SMOOTH_TILT, model.arities[j])
-        tilts[:extra, starts[j] : starts[j + 1]] = tilts[:extra, starts[j], None] * slope
-    tilts[extra : 2 * extra] = -tilts[:extra]
+    tilts[: 2 * extra] = np.concatenate([directions, -directions])
     tables = model.tables * np.exp(tilts.ravel()[model.forests.cell_states])
     return Mixture.from_counts(model.forests, weights, tables)

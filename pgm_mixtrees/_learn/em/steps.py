@@ -100,7 +100,8 @@ def m_step(problem: Problem, expectation: Expectation) -> Mixture:
 
 def objective(problem: Problem, model: Mixture, log_likelihood: float) -> float:
     """The log-likelihood plus the log-prior, less the penalty for the edges; per row."""
-    prior = problem.family.log_prior(model) - problem.rule.penalty(model.forests)
+    penalty = problem.family.priced(problem.rule).penalty(model.forests)
+    prior = problem.family.log_prior(model) - penalty
     return float(log_likelihood + prior) / problem.rows.total
 
 

@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..._data.rows import Rows
+from ..._model.forests import Forests
 from ..tables.counts import Indicators, PairCounts
-from ..tables.free import Dirichlet, FreeTables, MarginalSmoothing
+from ..tables.free import CellPrior, Dirichlet, FreeTables, MarginalSmoothing
 from ..tables.marginals import state_shares
 from ..tables.moments import MomentCounter
 from ..tables.ordered import OrderedStates
-from ..tables.smooth import SmoothTables
+from ..tables.smooth import SmoothTables, score_correlations
 from ..tables.sparse_counts import SparseCounter
-from ..trees.edges import EdgeRule
 from ..trees.family import Family
-from ..weighting import WeightedRows, responsibilities
 from .single_tree import TABLE_STOPPING, count_all_pairs, fit_tree
 from .steps import Problem
 
 ROUGH_STOPPING = TABLE_STOPPING._replace(tol=1e-6)  # for a tree that only guides other fits
+ADDITIVE_PRIORS = 0.5, 10.0  # beside `alpha`, pseudocounts: independent, and as in the whole data
 
 
 @dataclass(eq=False)
@@ -55,10 +55,9 @@ class TrainingSet:
 
     @cached_property
     def counter(self) -> Any:
+        """Counts the pairs of states, for free tables."""
         if self.whole:
             return self.whole.counter
-        if self.ordered:
-            return MomentCounter(self.ordered, self.grouped.counter)
         return SparseCounter() if self.rows.sparse else Indicators.of(self.rows)
 
     @cached_property
@@ -70,43 +69,34 @@ class TrainingSet:
         return PairCounts.of_model(fit_tree(problem, ROUGH_STOPPING).model, self.counter)
 
     @cached_property
-    def _correlations(self) -> np.ndarray:
-        moments = WeightedRows.together(self.rows).parts.sum(self.counter.count)
-        smooth = self.rows.smooth
-        correlations = np.zeros((len(smooth), len(smooth)))
-        correlations[np.ix_(smooth, smooth)] = moments.correlations()[0]
-        return correlations
+    def _moments(self) -> tuple[MomentCounter, np.ndarray]:
+        assert self.ordered is not None
+        counter = MomentCounter(self.ordered, self.grouped.counter)
+        return counter, score_correlations(self.rows, counter)
 
     @cached_property
     def shares(self) -> np.ndarray:
         """(all states,): in the whole data."""
         return self.whole.shares if self.whole else state_shares(self.rows)
 
-    def family_of(self, free: FreeTables, independent_rows: float, shrinkage: float) -> Family:
-        """With the free tables of `grouped`, and the pseudocounts of any smooth tables."""
-        if self.ordered is None:
-            return free
-        priors = self._correlations, independent_rows, shrinkage
-        return SmoothTables(self.ordered, free, self.counter, *priors)
+    def _family_of(self, free: FreeTables, independent_rows: float, shrinkage: float) -> Family:
+        """The family that suits the columns. `free` are its tables of labels, as in `grouped`."""
+        if self.ordered:
+            return SmoothTables(self.ordered, free, *self._moments, independent_rows, shrinkage)
+        return free
 
     def family(
         self, equivalent_sample_size: float = 0.0, shrinkage: float = 0.0, per_cell: float = 0.0
     ) -> Family:
-        """With pseudocounts that are uniform, follow these rows' pairs, and follow the shares."""
+        """With three kinds of pseudocounts: uniform, like these rows' pairs, like the marginals."""
         grouped = self.grouped
         pairs = grouped._pair_marginals.scaled_to(shrinkage) if shrinkage else None
         marginal = MarginalSmoothing(per_cell, grouped.shares) if per_cell else None
         free = FreeTables(grouped.counter, Dirichlet(equivalent_sample_size, pairs), marginal)
-        return self.family_of(free, equivalent_sample_size, shrinkage)
+        return self._family_of(free, equivalent_sample_size, shrinkage)
 
-    def hidden_family(self, n_states: int, equivalent_sample_size: float) -> Family:
-        """For the tables alone, of these columns and a hidden variable for each."""
-        family, d = self.family(equivalent_sample_size), len(self.rows.arities)
-        if not isinstance(family, SmoothTables):
-            return family
-        states = family.states.with_labels(np.full(d, n_states))
-        return replace(family, states=states, correlations=np.pad(family.correlations, (0, d)))
-
-    def problem(self, family: Family, rule: EdgeRule, temperature: float = 1.0) -> Problem:
-        rule = replace(rule, smooth=self.rows.smooth) if self.ordered else rule
-        return Problem(self.rows, family, rule, partial(responsibilities, temperature=temperature))
+    def additive_family(self, forests: Forests, alpha: float) -> Family:
+        """For fixed edges, with the pseudocount `alpha` in each cell of the tables of labels."""
+        n_cells = Forests(self.grouped.rows.arities, forests.parents).n_cells
+        labels = FreeTables(None, CellPrior(np.full(n_cells, alpha)))
+        return self._family_of(labels, *ADDITIVE_PRIORS)

@@ -11,6 +11,7 @@ from scipy.special import entr, xlogy
 from ..._data.blocks import Block
 from ..._data.rows import Rows
 from ..._model.mixture import Mixture, posterior
+from ..em.steps import Problem
 
 
 def _cross_table(first: Mixture, second: Mixture, block: Block) -> np.ndarray:
@@ -38,16 +39,18 @@ def free_cells(rows: Rows) -> float:
     return math.prod(rows.arities.astype(float).tolist()) - 1
 
 
-def identified_sizes(rows: Rows, sizes: Sequence[int]) -> list[int]:
+def identified_sizes(problem: Problem, n_rows: int, sizes: Sequence[int]) -> list[int]:
     """Those at which groups without edges have no more parameters than the table has cells."""
-    per_group = np.where(rows.smooth, 2, rows.arities - 1).sum() + 1
-    most = min((free_cells(rows) + 1) / per_group, rows.n_rows)
+    rows = problem.rows
+    per_group = problem.family.root_parameters(rows.arities).sum() + 1
+    most = min((free_cells(rows) + 1) / per_group, n_rows)
     return [size for size in sizes if size <= max(most, 1)]
 
 
-def saturated_log_likelihood(rows: Rows) -> float | None:
-    """That of the rows' own shares. None unless they are a complete table of labels in memory."""
-    if not rows.complete or rows.smooth.any() or (distinct := rows.compacted()) is rows:
+def saturated_log_likelihood(problem: Problem) -> float | None:
+    """That of the rows' own frequencies. None unless they are complete labels in memory."""
+    rows = problem.rows
+    if not (rows.complete and problem.family.is_free) or (distinct := rows.compacted()) is rows:
         return None
     counts = np.concatenate(distinct.parts.sum(lambda block: [np.asarray(block.weights)]))
     return float(xlogy(counts, counts / rows.total).sum())
@@ -58,8 +61,9 @@ def _likelihood_and_entropy(model: Mixture, block: Block) -> np.ndarray:
     return np.array([block.total(scores), block.total(entr(shares).sum(axis=0))])
 
 
-def criteria(model: Mixture, rows: Rows, agreement: float) -> dict[str, float]:
-    """A line of the table of sizes."""
+def criteria(model: Mixture, problem: Problem, agreement: float) -> dict[str, float]:
+    """A row of ``selection_``."""
+    rows = problem.rows
     log_likelihood, entropy = rows.parts.sum(partial(_likelihood_and_entropy, model)).tolist()
     n, n_parameters, deviance = rows.total, model.n_parameters, -2 * log_likelihood
     bic = deviance + n_parameters * math.log(n)
@@ -75,7 +79,7 @@ def criteria(model: Mixture, rows: Rows, agreement: float) -> dict[str, float]:
         "sabic": deviance + n_parameters * math.log((n + 2) / 24),
         "agreement": agreement,
     }
-    if (saturated := saturated_log_likelihood(rows)) is not None:
+    if (saturated := saturated_log_likelihood(problem)) is not None:
         line["g2"] = max(deviance + 2 * saturated, 0.0)
         line["df"] = round(min(n, free_cells(rows))) - n_parameters
     return line

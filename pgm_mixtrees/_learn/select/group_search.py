@@ -36,9 +36,7 @@ from ..em.steps import Problem
 from ..em.training_set import TrainingSet
 from ..splits import sample_of
 from ..tables.free import Dirichlet, FreeTables
-from ..tables.measured import MeasuredScale
-from ..tables.smooth import SmoothTables
-from ..trees.edges import EdgeRule, edge_parameters
+from ..trees.edges import EdgeRule
 from ..weighting import WeightedBlock, WeightedRows, responsibilities
 from .group_criteria import agreement
 from .refits import refit_pool
@@ -54,8 +52,6 @@ RACE_CELLS, LEAST_CELLS, CLASS_STARTS, MOST_MERGES = 150_000, 10_000, 10, 8
 # That is 10 in BIC, or what is usually called very strong evidence.
 CLEAR_GAIN = 5.0
 FINISH, FINISH_OF_START, EXACT_FINISH = Stopping(300, 1e-5), Stopping(40, 1e-6), Stopping(500, 1e-9)
-# A whole row with the spread of all the data would make a tight group several times as wide.
-SMOOTH_PRIOR_SHARE = 0.02
 
 
 class Size(NamedTuple):
@@ -74,25 +70,19 @@ class Candidate(NamedTuple):
 
 def _any_edge_can_pay(problem: Problem) -> bool:
     """An edge gains at most the rows times the logarithm of its smaller number of states."""
-    rows, rule = problem.rows, problem.rule
-    # Columns with as many states are alike in this, so one pair of each kind is enough.
-    kinds = np.unique(np.column_stack([rows.arities, rows.smooth]), axis=0, return_index=True)[1]
-    u, v = (both.ravel() for both in np.meshgrid(kinds, kinds))
-    most = rows.total * np.log(np.minimum(rows.arities[u], rows.arities[v]))
-    return bool((most >= rule.cost(edge_parameters(rows.arities, rule.smooth, u, v))).any())
+    rows, each = problem.rows, np.arange(len(problem.rows.arities))
+    # No edge is a better bargain than that between one of its columns and a copy of it.
+    parameters = problem.family.edge_parameters(rows.arities, each, each)
+    return bool((rows.total * np.log(rows.arities) >= problem.rule.cost(parameters)).any())
 
 
 def group_problem(rows: Rows, columns: Sequence[Column], rule: EdgeRule, prior: float) -> Problem:
     """What a fit of groups maximises. `prior` is the equivalent sample size."""
-    data = TrainingSet(rows)
-    family = data.family(prior)
-    if isinstance(family, SmoothTables):
-        measured = MeasuredScale.of(columns, family.states)
-        family = replace(family, measured=measured, independent_rows=SMOOTH_PRIOR_SHARE * prior)
-    problem = data.part(rows.gathered().compacted()).problem(family, rule)
+    family = TrainingSet(rows).family(prior).for_groups(columns)
+    problem = Problem(rows.gathered().compacted(), family, rule)
     if len(columns) > 1 and _any_edge_can_pay(problem):
         return problem
-    return replace(problem, learns_edges=False, extrapolate=not rows.smooth.any())
+    return replace(problem, learns_edges=False, extrapolate=family.is_free)
 
 
 def _sharing_edges(problem: Problem) -> Problem:
@@ -172,20 +162,19 @@ class GroupSearch:
         return max(runs, key=lambda run: run.merit)
 
     def _from_classes(self, problem: Problem, size: int, fit: int) -> Run:
-        """A start: the best latent classes, with a few labels in place of each smooth column."""
+        """A start: the best latent classes, in the family's coarse states."""
         family, rows = problem.family, problem.rows
-        states = family.states if isinstance(family, SmoothTables) else None
-        labels = states.grouped_rows(rows) if states else rows
+        labels = family.coarse_rows(rows)
         classes = Problem(
             labels, FreeTables(None, Dirichlet(1.0)), learns_edges=False, extrapolate=True
         )
         starts = self._starts(size, "random", fit, min(4 * self._affordable(size), CLASS_STARTS))
         model = self._winner(classes, starts, FINISH_OF_START).model
-        if not states:
+        if labels is rows:
             return Run(model)
 
         def weigh(block: Block) -> WeightedBlock:
-            return responsibilities(model, states.grouped_block(block))._replace(block=block)
+            return responsibilities(model, family.coarse_block(block))._replace(block=block)
 
         weighted, forests = WeightedRows.by(rows, weigh, size), Forests.edgeless(rows.arities, size)
         return Run(family.fit_start(forests, model.weights, weighted.table_counts(forests)))
@@ -200,9 +189,8 @@ class GroupSearch:
         if shares_edges(model):
             return objective
         cost = math.log(math.comb(len(model.arities), 2)) * (1 - 1 / len(model))
-        return objective - EdgeRule(per_parameter=cost, smooth=self.whole.rule.smooth).penalty(
-            model.forests
-        )
+        charge = self.whole.family.priced(EdgeRule(per_parameter=cost))
+        return objective - charge.penalty(model.forests)
 
     def _with_own_edges(self, best: Run, starts: Sequence[Start]) -> Run:
         """The best run from these starts, if it is ahead of `best` after the heats."""
@@ -213,11 +201,10 @@ class GroupSearch:
 
     def _challengers(self, size: int, fit: int, first: Run) -> Iterator[Run]:
         """Runs from starts that find groups which latent classes miss."""
-        own, shared = self._raced, _sharing_edges(self._raced)
+        shared = _sharing_edges(self._raced)
         count = self._affordable(size) / size
         trees = self._starts(size, "trees", fit, 2 * count)
-        if isinstance(own.family, SmoothTables) and own.family.measured:
-            # Latent classes cut a long cloud of measurements in two. Merging joins such halves.
+        if self.whole.family.classes_cut_groups:  # merging joins the halves
             merges = self._starts(size, "merge", fit, min(5 * count, MOST_MERGES))
             merged = self._winner(shared, merges, FINISH)
             yield self._with_own_edges(merged, [Run(merged.model)])

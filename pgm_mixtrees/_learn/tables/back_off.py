@@ -19,6 +19,7 @@ from ..._kernels.back_off_gains import back_off_gains
 from ..._model.forests import Forests
 from ..._threads import spans, thread_map
 from ..trees.edges import EdgeRule, Gains
+from ..trees.family import EdgeScorer
 from ..weighting import WeightedBlock, WeightedRows
 from .counts import BATCH_CELLS, Indicators, PairCounts
 from .ordered import OrderedStates
@@ -110,8 +111,8 @@ class BackOff:
 
 
 @dataclass(frozen=True, eq=False)
-class BackOffTables(BackOff):
-    """An `EdgeScorer` that also estimates tables. It holds the counts of the whole data."""
+class BackOffTables(BackOff, EdgeScorer):
+    """Chooses the edges too. It holds the counts of the whole data."""
 
     counter: Any  # of the pairs by which a component's edges are chosen
     whole_groups: Any  # those pairs in all the rows
@@ -206,11 +207,14 @@ class BackOffTables(BackOff):
     def _binary_prior(self) -> Any:
         return self.whole_pairs.scaled_to(BINARY_PRIOR)
 
-    def best_parents(self, pairs: Any, rule: EdgeRule) -> np.ndarray:
-        if self.rows.complete and self.rows.arities.max() <= 2:
+    def edge_parameters(self, arities: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        return self.states.edge_parameters(u, v)
+
+    def best_parents(self, pairs: Any, rule: EdgeRule, arities: np.ndarray) -> np.ndarray:
+        if self.rows.complete and arities.max() <= 2:
             return pairs.best_parents(rule, 0.0, self._binary_prior)
-        rule = replace(rule, per_edge=max(rule.per_edge, LEAST_GAIN), smooth=self.rows.smooth)
-        return rule.best_parents(self.gains(pairs), self.rows.arities)
+        rule = replace(rule, per_edge=max(rule.per_edge, LEAST_GAIN))
+        return rule.best_parents(self.gains(pairs), arities)
 
     def table_counts(self, pairs: Any, forests: Forests, weighted: WeightedRows) -> np.ndarray:
         return weighted.table_counts(forests) if self._has_groups else pairs.table_counts(forests)

@@ -11,6 +11,7 @@ import numpy as np
 from ..._model.forests import Forests, starts_of
 from ..._model.mixture import Mixture
 from ..trees.edges import EdgeRule, Gains
+from ..trees.family import Family
 from ..weighting import WeightedRows
 from .counts import PairCounts
 from .sparse_counts import SparseCounts
@@ -66,10 +67,10 @@ class CellPrior(NamedTuple):
 
 
 class MarginalSmoothing(NamedTuple):
-    """Pseudocounts in which every column has its own shares, so many for each cell of a table.
+    """Pseudocounts that follow each column's marginal, so many for each cell of a table.
 
-    A large table is smoothed much, and a small one hardly at all. Each line is pulled toward the
-    column's shares. The tables have different numbers of rows, so these are no part of the gains
+    A large table is smoothed much, and a small one hardly at all. Each row is pulled toward the
+    column's marginal. The tables have different numbers of rows, so these are no part of the gains
     or of the objective.
     """
 
@@ -86,17 +87,20 @@ class MarginalSmoothing(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class FreeTables:
-    """A `Family`. The gain of an edge is the rows times its mutual information."""
+class FreeTables(Family):
+    """The gain of an edge is the rows times its mutual information."""
 
     counter: Any  # a `PairCounter`, or None if the edges are fixed
     prior: Prior = field(default_factory=Dirichlet)
     marginal: MarginalSmoothing | None = None
 
+    is_free = True
+
     def gains(self, pairs: PairCounts) -> Gains:
         return pairs.gains(self.prior.uniform, self.prior.pairs)
 
-    def best_parents(self, pairs: PairCounts | SparseCounts, rule: EdgeRule) -> np.ndarray:
+    def best_parents(self, pairs: Any, rule: EdgeRule, arities: np.ndarray) -> np.ndarray:
+        # Sparse rows have too many gains to list them.
         return pairs.best_parents(rule, self.prior.uniform, self.prior.pairs)
 
     def table_counts(

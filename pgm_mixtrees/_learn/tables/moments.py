@@ -14,7 +14,7 @@ import numpy as np
 from ..._data.blocks import Block
 from ..._kernels.moments import sum_moments
 from ..._model.forests import starts_of
-from ..trees.edges import Gains, edge_parameters, packed_position
+from ..trees.edges import Gains, free_edge_parameters, packed_position
 from ..weighting import WeightedBlock
 from .counts import BATCH_CELLS, Indicators, PairCounts
 from .ordered import OrderedStates
@@ -56,7 +56,9 @@ class MomentCounter:
 
     def count(self, weighted: WeightedBlock) -> PairMoments:
         block, weights, m = weighted.block, weighted.weights, self.states.smooth.sum()
-        powers, slots = block.derived(self, lambda: self._powers_and_slots(block))
+        powers, slots = block.derived(
+            (self.states, "moments"), lambda: self._powers_and_slots(block)
+        )
         by_slot = np.zeros((len(weights), self.first_slots[-1], 3 * m))
         products = np.zeros((len(weights), m, m))
         sum_moments(powers, slots, np.ascontiguousarray(weights, np.float64), by_slot, products)
@@ -133,7 +135,6 @@ class PairMoments:
         # Few states hold little information, however far apart the normal would put them.
         is_fine = states.n_groups < states.arities
         normal = np.where(is_fine[u] & is_fine[v], normal, np.minimum(normal, ROUGHNESS * grouped))
-        more = edge_parameters(states.n_groups, None, u, v)
-        more -= edge_parameters(states.arities, states.smooth, u, v)
+        more = free_edge_parameters(states.n_groups, u, v) - states.edge_parameters(u, v)
         of_groups.values[:, places] = np.maximum(normal, grouped - GROUP_COST * more)
         return of_groups

@@ -133,6 +133,24 @@ class OrderedStates:
         """Each state's group, counted through all columns."""
         return self.groups + np.repeat(starts_of(self.n_groups)[:-1], self.arities)
 
+    def edge_parameters(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        """The parameters that an edge between the columns u and v adds.
+
+        Between two smooth columns that is a correlation, and with one a mean and a variance for
+        each further label.
+        """
+        freedom = np.where(self.smooth, 1.0, self.arities - 1.0)
+        return freedom[u] * freedom[v] * (1 + (self.smooth[u] != self.smooth[v]))
+
+    def near(self, column: int, centres: np.ndarray, spread: float) -> np.ndarray:
+        """(centres, states): weights that favour each centre, and its neighbours if it has any."""
+        own = slice(*self.starts[column : column + 2])
+        shares, scores = self.shares[own], self.scores[own]
+        if not self.smooth[column]:
+            return shares + (centres[:, None] == np.arange(len(shares)))
+        distances = (scores - scores[centres, None]) / spread
+        return shares * np.exp(-0.5 * distances**2) + 1e-3 * shares
+
     def look_up(self, values: np.ndarray, codes: np.ndarray, missing: float) -> np.ndarray:
         """A value for each state, at the `codes` (d, rows)."""
         return np.where(codes < 0, missing, values[codes + self.starts[:-1, None]])

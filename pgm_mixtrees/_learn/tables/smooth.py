@@ -7,25 +7,31 @@ mass or a U, it is corrected, down to single cells if need be. Tables of labels 
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import xlogy
 
+from ..._data.blocks import Block
+from ..._data.columns import Column
+from ..._data.rows import Rows
 from ..._kernels.corrections import CORRECTION_COST
 from ..._kernels.smooth_tables import smooth_tables
 from ..._model.forests import Forests
+from ..._model.inference import sample
 from ..._model.mixture import Mixture
 from ..._threads import spans, thread_count, thread_map
-from ..trees.edges import EdgeRule, Gains, edge_parameters
+from ..trees.chow_liu import trees_of
+from ..trees.edges import EdgeRule, Gains
+from ..trees.family import Family
 from ..weighting import WeightedRows
 from .free import FreeTables
 from .marginals import mend_shares, totals_of_states
 from .measured import MeasuredScale, normal_axes
 from .moments import MomentCounter, PairMoments
-from .ordered import OrderedStates
+from .ordered import OrderedStates, normal_scores
 
 # Five moments need fewer pseudocounts than a table of cells. They get this share of `shrinkage`.
 SHRINKAGE_SHARE = 0.1
@@ -33,11 +39,22 @@ LEAST_PRIOR = 1e-3  # of a row. Without any, one row would ask for a variance of
 THREAD_CELLS = 10**5  # from which tables are worth another thread
 STRETCHES = 0.7, 1.3  # the limits of a common spread, which a few rows at one end cannot have
 SHARE_SWEEPS = 6  # in each M step, toward the shares of the groups of states
+SPLIT_SLOPE = 5.0  # times the noise of a component that is split, at the ends of a smooth column
+# A whole row with the spread of all the data would make a tight group several times as wide.
+GROUP_PRIOR_SHARE = 0.02
+
+
+def score_correlations(rows: Rows, counter: MomentCounter) -> np.ndarray:
+    """(d, d): the correlations of the smooth columns' scores, and zeros for the other columns."""
+    moments = WeightedRows.together(rows).parts.sum(counter.count)
+    correlations = np.zeros((len(rows.smooth), len(rows.smooth)))
+    correlations[np.ix_(rows.smooth, rows.smooth)] = moments.correlations()[0]
+    return correlations
 
 
 @dataclass(frozen=True, eq=False)
-class SmoothTables:
-    """A `Family`. Its pseudocounts have the shares of the whole data."""
+class SmoothTables(Family):
+    """Its pseudocounts follow the marginals of the whole data."""
 
     states: OrderedStates
     of_groups: FreeTables  # on the groups of states, and so on the labels
@@ -50,13 +67,11 @@ class SmoothTables:
     def gains(self, pairs: PairMoments) -> Gains:
         return pairs.gains(self.of_groups.gains(pairs.groups))
 
-    def best_parents(self, pairs: PairMoments, rule: EdgeRule) -> np.ndarray:
-        return rule.best_parents(self.gains(pairs), self.states.arities)
+    def edge_parameters(self, arities: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        return self.states.edge_parameters(u, v)
 
-    def table_counts(
-        self, pairs: PairMoments, forests: Forests, weighted: WeightedRows
-    ) -> np.ndarray:
-        return weighted.table_counts(forests)
+    def root_parameters(self, arities: np.ndarray) -> np.ndarray:
+        return np.where(self.states.smooth, 2, arities - 1)
 
     @cached_property
     def _normal_axes(self) -> np.ndarray:
@@ -70,9 +85,9 @@ class SmoothTables:
 
     def _normal_parameters(self, forests: Forests) -> np.ndarray:
         """(K, d): the parameters of each table, were it not corrected."""
-        arities, smooth, parents = forests.arities, self.states.smooth, forests.parents
-        of_edge = edge_parameters(arities, smooth, parents, np.arange(len(arities)))
-        return np.where(smooth, 2, arities - 1) + of_edge * (parents >= 0)
+        arities, parents = forests.arities, forests.parents
+        of_edge = self.states.edge_parameters(parents, np.arange(len(arities)))
+        return self.root_parameters(arities) + of_edge * (parents >= 0)
 
     def _common_spreads(
         self, totals: np.ndarray, scores: np.ndarray
@@ -147,3 +162,45 @@ class SmoothTables:
         of_labels = xlogy(pseudocounts * (tables > 0), tables).sum()
         corrections = (model.parameters - self._normal_parameters(model.forests)).sum()
         return float(of_labels - CORRECTION_COST * corrections)
+
+    def scatter(self, rows: Rows, noise: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """In a smooth column, a bump at a random row, since noise on fine states averages out.
+
+        The rows are drawn from the Chow-Liu tree, so they do not depend on how the table is stored.
+        """
+        together, starts = WeightedRows.together(rows), self.states.starts
+        marginals = together.state_counts()[0] + 1e-6 * rows.total
+        tree = trees_of(together, self.lightly_smoothed(), EdgeRule(parsimony=1.0), np.ones(1))
+        centres = sample(tree, len(noise), rng)
+        for j in np.flatnonzero(rows.smooth):
+            states = slice(starts[j], starts[j + 1])
+            scores = normal_scores(marginals[states] / marginals[states].sum())
+            distances = scores - scores[centres[j], None]
+            noise[:, states] = 0.5 * (scores**2 - distances**2).clip(-100, 100)
+        return noise
+
+    def split_direction(self, noise: np.ndarray) -> np.ndarray:
+        """In a smooth column, toward one end."""
+        arities, starts = self.states.arities, self.states.starts
+        for j in np.flatnonzero(self.states.smooth):
+            slope = np.linspace(-SPLIT_SLOPE, SPLIT_SLOPE, arities[j])
+            noise[:, starts[j] : starts[j + 1]] = noise[:, starts[j], None] * slope
+        return noise
+
+    def coarse_block(self, block: Block) -> Block:
+        return self.states.grouped_block(block)
+
+    def coarse_rows(self, rows: Rows) -> Rows:
+        return self.states.grouped_rows(rows)
+
+    def for_groups(self, columns: Sequence[Column]) -> SmoothTables:
+        measured, prior = MeasuredScale.of(columns, self.states), self.independent_rows
+        return replace(self, measured=measured, independent_rows=GROUP_PRIOR_SHARE * prior)
+
+    @property
+    def classes_cut_groups(self) -> bool:
+        return self.measured is not None  # a long cloud of measurements
+
+    def with_hidden(self, arities: np.ndarray) -> SmoothTables:
+        correlations = np.pad(self.correlations, (0, len(arities)))
+        return replace(self, states=self.states.with_labels(arities), correlations=correlations)

@@ -37,6 +37,7 @@ def chow_liu(
     `counted` are the statistics of the first batch, which spare a pass if they are at hand.
     """
     arities, all_batches = weighted.rows.arities, batches(weighted.n_components, family.counter)
+    rule = family.priced(rule)
     if counted is None and len(all_batches) == 1:
         counted = weighted.parts.sum(family.counter.count)
 
@@ -53,7 +54,7 @@ def chow_liu(
     def solve(batch: slice) -> tuple[np.ndarray, np.ndarray]:
         pairs, in_batch = pairs_of(batch), weighted.select(batch)
         if shared_parents is None:
-            parents = family.best_parents(pairs, rule)
+            parents = family.best_parents(pairs, rule, arities)
         else:
             parents = np.repeat(shared_parents, in_batch.n_components, axis=0)
         return parents, family.table_counts(pairs, Forests(arities, parents), in_batch)

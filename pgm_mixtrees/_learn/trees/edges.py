@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -47,18 +48,9 @@ def packed_position(pairs: np.ndarray, size: int) -> np.ndarray:
     return low * size - low * (low + 1) // 2 + high
 
 
-def edge_parameters(
-    arities: np.ndarray, smooth: np.ndarray | None, u: np.ndarray, v: np.ndarray
-) -> np.ndarray:
-    """The parameters that an edge between the columns u and v adds.
-
-    Between two smooth columns that is a correlation, and with one a mean and a variance for each
-    further label.
-    """
-    if smooth is None:
-        return (arities[u] - 1.0) * (arities[v] - 1.0)
-    freedom = np.where(smooth, 1.0, arities - 1.0)
-    return freedom[u] * freedom[v] * (1 + (smooth[u] != smooth[v]))
+def free_edge_parameters(arities: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    """The parameters that an edge between the columns u and v adds, if every cell is free."""
+    return (arities[u] - 1.0) * (arities[v] - 1.0)
 
 
 def _no_pairs() -> np.ndarray:
@@ -75,8 +67,8 @@ class EdgeRule:
     shared: bool = False  # whether all components have the same edges
     required: np.ndarray = field(default_factory=_no_pairs)
     forbidden: np.ndarray = field(default_factory=_no_pairs)
-    smooth: np.ndarray | None = None  # (d,): the columns with smooth tables, if there are any
     parsimony: float = 0.0  # nats for each parameter that rank the edges, but never remove one
+    parameters: Callable[..., np.ndarray] = free_edge_parameters  # see `EdgeScorer.priced`
 
     @property
     def penalises(self) -> bool:
@@ -92,9 +84,7 @@ class EdgeRule:
             return 0.0
         edges = (forests.parents[: 1 if self.shared else None] >= 0).sum()
         k, children = np.nonzero(forests.parents >= 0)
-        added = edge_parameters(
-            forests.arities, self.smooth, forests.parents[k, children], children
-        )
+        added = self.parameters(forests.arities, forests.parents[k, children], children)
         per_parameter = (self.per_parameter or 0.0) + self.parsimony
         return float(self.per_edge * edges + per_parameter * added.sum())
 
@@ -112,7 +102,7 @@ class EdgeRule:
         """
         values, totals, d = gains.values, gains.totals[:, None], len(arities)
         if self.per_parameter is not None or self.parsimony or gains.support is not None:
-            parameters = edge_parameters(arities, self.smooth, *np.triu_indices(d))
+            parameters = self.parameters(arities, *np.triu_indices(d))
         if self.parsimony:
             values -= self.parsimony * copies * parameters
         if self.penalises:
