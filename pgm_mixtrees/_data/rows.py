@@ -112,6 +112,10 @@ def _canonical_order(block: Block, n_columns: int) -> np.ndarray:
     return rng.permutation(np.lexsort(keys))
 
 
+def _scaled(factor: float, block: Block) -> Block:
+    return replace(block, weights=block.weighted(np.full(block.n_rows, factor)))
+
+
 def _total_score(mixture: Mixture, block: Block) -> float:
     return block.total(row_scores(mixture, block))
 
@@ -183,6 +187,11 @@ class Rows:
             for some in spans(len(first), block_size(len(first), self.arities))
         )
         return replace(self, parts=parts, n_rows=len(first))
+
+    def weighing_at_least_one(self) -> Rows:
+        """With a mean weight of at least 1. Fractions would leave no whole row to leave out."""
+        scale = self.n_rows / self.total
+        return self.derive(partial(_scaled, scale)) if scale > 1 else self
 
     def mean_score(self, mixture: Mixture) -> float:
         """The mean log-probability of the rows."""

@@ -3,7 +3,9 @@
 import copy
 import inspect
 import os
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache, partial, wraps
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast
@@ -20,11 +22,15 @@ from .._data.schema import Schema, report_unseen
 from .._data.sources import Training
 from .._docstrings import documented
 from .._fitted.record import Fitted, record_of
-from .._gaussian.model import Gaussians
+from .._fitting.progress import progress_bar
+from .._fitting.rules import rules_of
+from .._fitting.task import Task
+from .._fitting.training import read_rows, read_table_to_fit
 from .._io.archive import Saved, write_archive
 from .._io.model_format import State, record_from, state_of
+from .._learn.em.runs import Monitor
+from .._learn.select.recipes import Recipe
 from .._model.mixture import Mixture
-from .._model.structure import Structure
 from .._threads import threads
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -132,9 +138,6 @@ class Estimator(Saveable):
         owner, arguments = self._kind.__name__, self._arguments().items()
         return SimpleNamespace(**{name: checked(name, value, owner) for name, value in arguments})
 
-    def _keep(self, schema: Schema, model: Mixture | Structure | Gaussians, **facts: Any) -> None:
-        self._hold(Fitted(self._kind.__name__, schema, model, **facts))
-
     def _hold(self, fitted: Fitted) -> None:
         """Replace the whole fitted state at once, so that a failed fit leaves the old one."""
         for name in self._record.attributes if self._record else ():
@@ -201,12 +204,44 @@ class DiscreteModel(Estimator):
         """Whether the estimator can use the kernels for sparse binary rows."""
         return True
 
-    def _refit(self, settings: SimpleNamespace, data: Training) -> Fitted:
-        """The record of a fit to other rows in the same states, for `bootstrap`.
+    @contextmanager
+    def _fitting(
+        self,
+        settings: SimpleNamespace,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        schema: Schema | None = None,
+    ) -> Iterator[Task]:
+        """Read the table, in a new `schema` unless one is given. Start threads and a bar."""
+        dense, seed = not self._takes_sparse, seed_of(getattr(settings, "random_state", 0))
+        verbose = getattr(settings, "verbose", False)
+        with threads(settings.n_jobs), progress_bar(verbose, "EM") as progress:
+            if schema is None:
+                data = read_table_to_fit(settings, X, y, sample_weight, dense=dense)
+            else:
+                data = Training(schema, read_rows(schema, X, "start", sample_weight, dense=dense))
+            rules = rules_of(getattr(settings, "rules", None), data.schema, X, sample_weight)
+            yield Task(self._kind.__name__, settings, *data, seed, Monitor(progress), rules)
 
-        The settings that a search chose stay, and its components keep their places.
-        """
+    def _learn(self, task: Task) -> Fitted:
+        """The fit itself, with any search."""
         raise NotImplementedError
+
+    def _recipe(self, task: Task, fitted: Fitted) -> Recipe:
+        """How to fit other rows as `fitted` was. Without a search or components, by `_learn`."""
+        return lambda rows, _: self._learn(task.on(rows)).model
+
+    def _predictor(self, task: Task, fitted: Fitted, joint: Any) -> Mixture | None:
+        """A new `joint` fit after the discriminative training that `fitted` chose, if any."""
+        return None
+
+    def _resampled(self, data: Training) -> Fitted:
+        """The record of the fitted rows under other weights, for `bootstrap`."""
+        task, fitted = Task(self._kind.__name__, self._settings(), *data), self._fitted
+        model = self._recipe(task, fitted)(task.rows, fitted.model)
+        predictor = self._predictor(task, fitted, model)
+        return replace(fitted, model=model, predictor=predictor, classes=task.classes)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -15,7 +15,6 @@ import pandas as pd
 from .._arguments import checked, seed_of
 from .._data.rows import Rows
 from .._data.schema import Schema
-from .._data.sources import Training
 from .._docstrings import documented
 from .._evaluate.groups.covariates import regress
 from .._evaluate.groups.likelihood_ratio import bootstrap_p_value
@@ -23,14 +22,14 @@ from .._evaluate.groups.membership import Membership
 from .._evaluate.groups.outcomes import outcomes_by_group
 from .._evaluate.resampling import Sample
 from .._fitted.record import Fitted, RunReport
-from .._fitted.training_summary import TrainingSummary
 from .._fitting.progress import progress_bar
-from .._fitting.rules import rules_of
-from .._fitting.training import edge_rule, read_table_to_fit
+from .._fitting.task import Task
+from .._fitting.training import edge_rule
 from .._learn.em.runs import Monitor, check_sizes
 from .._learn.em.steps import Problem
 from .._learn.select.group_criteria import criteria, free_cells, identified_sizes
-from .._learn.select.group_search import GroupSearch, group_problem, refit_groups
+from .._learn.select.group_search import GroupSearch, group_problem, groups_again
+from .._learn.select.recipes import Recipe
 from .._threads import threads
 from .._wording import Advice, InputError, Option, counted, warn
 from .density import Density
@@ -105,34 +104,31 @@ class Groups(ReportsRuns, Density):
 
         {returns_self}
         """
-        settings, seed = self._settings(), seed_of(self.random_state)
+        settings = self._settings()
         if not settings.effort:
             raise InputError(Option("effort"), " must be above 0, since a fit needs a start.")
-        with threads(settings.n_jobs), progress_bar(settings.verbose, "Groups") as progress:
-            schema, rows, _ = read_table_to_fit(settings, X, None, sample_weight)
-            rules = rules_of(settings.rules, schema, X, sample_weight)
-            problem = _problem(settings, schema, rows)
-            sizes = settings.n_components or identified_sizes(problem, rows.n_rows, DEFAULT_SIZES)
-            check_sizes(rows, sizes)
-            fits = GroupSearch(problem, settings.effort, seed, Monitor(progress)).run(sizes)
-            lines = [criteria(fit.run.model, problem, fit.agreement) for fit in fits.values()]
-            selection = pd.DataFrame(lines, pd.Index(fits, name="n_components"))
-            run = fits[selection["bic"].idxmin()].run
-            facts = {
-                "runs": RunReport.of([run]),
-                "training_summary": TrainingSummary.of(rows),
-                "rules": rules,
-            }
-        model, unlabelled = run.model.heaviest_first(), copy.copy(self)
-        unlabelled._keep(schema, model, **facts)
-        found = {"n_components_": len(model), "selection_": selection}
-        self._keep(schema, model, attributes=found | {"labels_": unlabelled._labels(X)}, **facts)
-        _warn_of_doubts(selection, len(model), problem, rows)
+        with self._fitting(settings, X, None, sample_weight) as task:
+            fitted, unlabelled = self._learn(task), copy.copy(self)
+            unlabelled._hold(fitted)
+            labels = {"labels_": unlabelled._labels(X)}
+        self._hold(replace(fitted, attributes={**fitted.attributes, **labels}))
         return self
 
-    def _refit(self, settings: SimpleNamespace, data: Training) -> Fitted:
-        problem = _problem(settings, data.schema, data.rows)
-        return replace(self._fitted, model=refit_groups(self._fitted.mixture, problem))
+    def _learn(self, task: Task) -> Fitted:
+        settings, rows = task.settings, task.rows
+        problem = _problem(settings, task.schema, rows)
+        sizes = settings.n_components or identified_sizes(problem, rows.n_rows, DEFAULT_SIZES)
+        check_sizes(rows, sizes)
+        fits = GroupSearch(problem, settings.effort, task.seed, task.monitor).run(sizes)
+        lines = [criteria(fit.run.model, problem, fit.agreement) for fit in fits.values()]
+        selection = pd.DataFrame(lines, pd.Index(fits, name="n_components"))
+        run = fits[selection["bic"].idxmin()].run
+        _warn_of_doubts(selection, len(run.model), problem, rows)
+        found = {"n_components_": len(run.model), "selection_": selection}
+        return task.record(run.model.heaviest_first(), runs=RunReport.of([run]), attributes=found)
+
+    def _recipe(self, task: Task, fitted: Fitted) -> Recipe:
+        return partial(groups_again, partial(_problem, task.settings, task.schema))
 
     @documented
     def fit_predict(self, X: Any, y: None = None, sample_weight: Any = None) -> np.ndarray:

@@ -3,33 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import replace
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from .._arguments import seed_of
 from .._data.rows import Rows
-from .._data.sources import Training
 from .._docstrings import documented
 from .._fitted.record import Fitted, Form
-from .._fitted.training_summary import TrainingSummary
-from .._fitting.progress import progress_bar
-from .._fitting.rules import rules_of
-from .._fitting.training import edge_rule, read_rows, read_table_to_fit
+from .._fitting.task import Task
 from .._learn.em.hidden_tree import HiddenPlan, check_size, fit_hidden_tree, states_for
 from .._learn.em.training_set import TrainingSet
-from .._threads import threads
 from .density import Density
-
-
-def _plan(settings: SimpleNamespace, rows: Rows, seed: int) -> HiddenPlan:
-    n_states = states_for(rows.total) if settings.n_states == "auto" else settings.n_states
-    check_size(rows.arities, n_states, settings.n_ensemble)
-    return HiddenPlan(
-        n_states, settings.n_ensemble, settings.equivalent_sample_size, settings.max_iter, seed
-    )
 
 
 @documented
@@ -79,6 +63,8 @@ class HiddenTree(Density):
     ['hidden_a', 'hidden_b']
     """
 
+    _takes_sparse = False
+
     def __init__(
         self,
         n_states: int | str = "auto",
@@ -116,36 +102,23 @@ class HiddenTree(Density):
 
         {returns_self}
         """
-        settings, seed = self._settings(), seed_of(self.random_state)
-        with threads(settings.n_jobs), progress_bar(settings.verbose, "EM") as progress:
-            schema, rows, _ = read_table_to_fit(settings, X, None, sample_weight, dense=True)
-            rules = rules_of(settings.rules, schema, X, sample_weight)
-            plan, rule = _plan(settings, rows, seed), edge_rule(settings, schema, rows.total)
-            held = None if X_val is None else read_rows(schema, X_val, self._unknown, dense=True)
-            model, scores = fit_hidden_tree(TrainingSet(rows), held, rule, plan, progress)
+        with self._fitting(self._settings(), X, None, sample_weight) as task:
+            self._hold(self._learn(task, task.validation_rows(X_val, dense=True)))
+        return self
+
+    def _learn(self, task: Task, held_out: Rows | None = None) -> Fitted:
+        """A resample is fitted afresh too: other edges give the hidden states other meanings."""
+        settings, rows = task.settings, task.rows
+        n_states = states_for(rows.total) if settings.n_states == "auto" else settings.n_states
+        check_size(rows.arities, n_states, settings.n_ensemble)
+        prior = settings.equivalent_sample_size
+        plan = HiddenPlan(n_states, settings.n_ensemble, prior, settings.max_iter, task.seed)
+        model, scores = fit_hidden_tree(
+            TrainingSet(rows), held_out, task.edge_rule, plan, task.monitor.tick
+        )
         attributes = {
-            "n_states_": plan.n_states,
+            "n_states_": n_states,
             "n_iter_": 1 + int(np.argmax(scores)),
             "validation_scores_": np.array(scores),
         }
-        self._keep(
-            schema,
-            model,
-            form=Form.HIDDEN,
-            attributes=attributes,
-            training_summary=TrainingSummary.of(rows),
-            rules=rules,
-        )
-        return self
-
-    @property
-    def _takes_sparse(self) -> bool:
-        return False
-
-    def _refit(self, settings: SimpleNamespace, data: Training) -> Fitted:
-        """Afresh, since other edges would give the hidden states other meanings."""
-        n_states = self._fitted.attributes["n_states_"]
-        plan = _plan(settings, data.rows, seed=0)._replace(n_states=n_states)
-        rule = edge_rule(settings, data.schema, data.rows.total)
-        fit = fit_hidden_tree(TrainingSet(data.rows), None, rule, plan, progress=lambda: None)
-        return replace(self._fitted, model=fit.model)
+        return task.record(model, form=Form.HIDDEN, attributes=attributes)

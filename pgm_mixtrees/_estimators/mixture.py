@@ -12,25 +12,21 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from .._arguments import seed_of
 from .._data.rows import Rows
 from .._data.schema import Schema
-from .._data.sources import Training
 from .._docstrings import documented
 from .._fitted.record import Fitted, Form, RunReport
-from .._fitted.training_summary import TrainingSummary
 from .._fitting.checkpoint import Checkpoint, runs_to_resume
-from .._fitting.progress import progress_bar, warn_unless_converged
-from .._fitting.rules import rules_of
-from .._fitting.training import edge_rule, names_of, read_rows, read_table_to_fit, settled
+from .._fitting.progress import warn_unless_converged
+from .._fitting.task import Task
+from .._fitting.training import edge_rule, names_of, settled
 from .._io.networks.importing import read_trees
 from .._learn.em.driver import Run, Stop, Stopping
-from .._learn.em.runs import Monitor, Plan, check_sizes, fit_mixture, pooled
+from .._learn.em.runs import Plan, check_sizes, ensemble_of, fit_mixture
 from .._learn.em.steps import Problem
 from .._learn.em.training_set import TrainingSet
-from .._learn.select.refits import refit_pool
+from .._learn.select.recipes import PlainEM, Recipe
 from .._learn.weighting import responsibilities
-from .._threads import threads
 from .._wording import Advice, InputError, Option, listed
 from .density import Density
 from .reporting import ReportsRuns
@@ -39,7 +35,7 @@ if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
 
 
-def _problem(settings: SimpleNamespace, schema: Schema, rows: Rows, n_components: int) -> Problem:
+def _problem(settings: SimpleNamespace, schema: Schema, n_components: int, rows: Rows) -> Problem:
     settings = SimpleNamespace(**settled(vars(settings), n_components))
     rule, data = edge_rule(settings, schema, rows.total), TrainingSet(rows)
     priors = settings.equivalent_sample_size, settings.shrinkage, settings.marginal_smoothing
@@ -175,7 +171,8 @@ class TreeMixture(ReportsRuns, Density):
         schema, mixture = read_trees(trees, weights)
         shared = count > 1 and bool((mixture.forests.parents == mixture.forests.parents[0]).all())
         model = cls(count)
-        model._keep(schema, mixture, form=Form.SHARED if shared else Form.TREES, runs=())
+        form = Form.SHARED if shared else Form.TREES
+        model._hold(Fitted(model._kind.__name__, schema, mixture, form, runs=()))
         return model
 
     @property
@@ -193,8 +190,8 @@ class TreeMixture(ReportsRuns, Density):
             raise ValueError("A HiddenTree cannot start a mixture. Give init a mixture or a name.")
         return self.init._fitted
 
-    def _plan(self, settings: SimpleNamespace, start: Fitted | None) -> Plan:
-        count, seed = settings.n_components, seed_of(self.random_state)
+    def _plan(self, settings: SimpleNamespace, start: Fitted | None, seed: int) -> Plan:
+        count = settings.n_components
         if settings.n_ensemble > 1 and settings.shared_structure:
             raise InputError(
                 Option("n_ensemble"),
@@ -217,43 +214,19 @@ class TreeMixture(ReportsRuns, Density):
             )
         return Plan(len(start.mixture), start.mixture, seed)
 
-    def _read(
-        self, settings: SimpleNamespace, X: Any, sample_weight: Any, start: Fitted | None
-    ) -> tuple[Schema, Rows]:
-        dense = not self._takes_sparse
-        if start is None:
-            return read_table_to_fit(settings, X, None, sample_weight, dense=dense)[:2]
-        if extra := set(names_of(X)) - set(start.schema.inputs):
-            raise ValueError(
-                f"The model to start from lacks the column(s) {listed(extra)}. Drop them, or "
-                "start afresh."
-            )
-        return start.schema, read_rows(start.schema, X, "start", sample_weight, dense=dense)
+    def _record_of_runs(self, task: Task, runs: list[Run], **facts: Any) -> Fitted:
+        form, model = Form.SHARED if self.shared_structure else Form.TREES, ensemble_of(runs)
+        return task.record(model.heaviest_first(), form=form, runs=RunReport.of(runs), **facts)
 
-    def _keep_runs(self, schema: Schema, runs: list[Run], **facts: Any) -> None:
-        form = Form.SHARED if self.shared_structure else Form.TREES
-        self._keep(
-            schema, pooled(runs).heaviest_first(), form=form, runs=RunReport.of(runs), **facts
-        )
-
-    def _snapshot(self, schema: Schema, run: Run, **facts: Any) -> TreeMixture:
+    def _snapshot(self, task: Task, run: Run, **facts: Any) -> TreeMixture:
         snapshot = copy.copy(self)
-        snapshot._keep_runs(schema, [run], **facts)
+        snapshot._hold(self._record_of_runs(task, [run], **facts))
         return snapshot
 
-    def _show(
-        self,
-        callback: Callable[..., Any],
-        schema: Schema,
-        training_summary: TrainingSummary,
-        run: Run,
-    ) -> None:
-        callback(self._snapshot(schema, run, training_summary=training_summary))
-
-    def _save_checkpoint(self, schema: Schema, runs: dict[int, Run]) -> None:
+    def _save_checkpoint(self, task: Task, runs: dict[int, Run]) -> None:
         """Save the unfinished runs, with the best one so far as the file's model."""
         best = max(runs.values(), key=lambda run: run.merit)
-        self._snapshot(schema, best, unfinished=runs).save(cast(str, self.checkpoint))
+        self._snapshot(task, best, unfinished=runs).save(cast(str, self.checkpoint))
 
     @documented
     def fit(
@@ -280,39 +253,37 @@ class TreeMixture(ReportsRuns, Density):
         {returns_self}
         """
         settings, start = self._settings(), self._given_start()
-        plan = self._plan(settings, start)
         if callback is not None and not callable(callback):
             raise TypeError(f"callback must be a function of the model, got {callback!r}.")
-        with threads(settings.n_jobs), progress_bar(settings.verbose, "EM") as progress:
-            schema, rows = self._read(settings, X, sample_weight, start)
-            rules = rules_of(settings.rules, schema, X, sample_weight)
-            check_sizes(rows, [plan.n_components], plan.n_ensemble)
-            problem = _problem(settings, schema, rows, plan.n_components)
-            validate = None if X_val is None else read_rows(schema, X_val, self._unknown).mean_score
-            stopping = Stopping(settings.max_iter, settings.tol, validate)
-            training_summary = TrainingSummary.of(rows)
-            watcher = (
-                None
-                if callback is None
-                else partial(self._show, callback, schema, training_summary)
+        if start and (extra := set(names_of(X)) - set(start.schema.inputs)):
+            raise ValueError(
+                f"The model to start from lacks the column(s) {listed(extra)}. Drop them, or "
+                "start afresh."
             )
-            if self.checkpoint is None:
-                runs = fit_mixture(problem, plan, stopping, Monitor(progress, watcher=watcher))
-            else:
-                resumed = runs_to_resume(settings, start, schema, problem, stopping)
-                checkpoint = Checkpoint(partial(self._save_checkpoint, schema), dict(resumed))
-                monitor = Monitor(progress, checkpoint.record, watcher)
-                runs = fit_mixture(problem, plan, stopping, monitor, resumed)
-        self._keep_runs(schema, runs, training_summary=training_summary, rules=rules)
+        with self._fitting(
+            settings, X, None, sample_weight, start.schema if start else None
+        ) as task:
+            plan, held_out = self._plan(settings, start, task.seed), task.validation_rows(X_val)
+            check_sizes(task.rows, [plan.n_components], plan.n_ensemble)
+            problem = _problem(settings, task.schema, plan.n_components, task.rows)
+            validate = held_out.mean_score if held_out else None
+            stopping, resumed = Stopping(settings.max_iter, settings.tol, validate), {}
+            if callback:
+                task.monitor.watcher = lambda run: callback(self._snapshot(task, run))
+            if self.checkpoint is not None:
+                resumed = runs_to_resume(settings, start, task.schema, problem, stopping)
+                save = partial(self._save_checkpoint, task)
+                task.monitor.checkpoint = Checkpoint(save, dict(resumed)).record
+            runs = fit_mixture(problem, plan, stopping, task.monitor, resumed)
+        self._hold(self._record_of_runs(task, runs))
         way_out = Advice("Raise max_iter or tol, or pass X_val to stop early.", "Raise --max-iter.")
         warn_unless_converged(runs, way_out)
         return self
 
-    def _refit(self, settings: SimpleNamespace, data: Training) -> Fitted:
-        fitted = self._fitted
+    def _recipe(self, task: Task, fitted: Fitted) -> Recipe:
+        settings = task.settings
         if fitted.form is Form.SHARED:  # `from_trees` leaves the argument as it is
             settings.shared_structure = True
-        problem = _problem(settings, fitted.schema, data.rows, len(fitted.mixture))
         stopped_early = any(run.stop is Stop.VALIDATION for run in fitted.runs or ())
         stopping = Stopping(self.n_iter_ if stopped_early else settings.max_iter, settings.tol)
-        return replace(fitted, model=refit_pool(fitted.mixture, problem, stopping))
+        return PlainEM(partial(_problem, settings, task.schema, len(fitted.mixture)), stopping)

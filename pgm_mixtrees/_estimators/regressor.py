@@ -5,38 +5,34 @@ from __future__ import annotations
 from collections.abc import Hashable
 from copy import copy
 from dataclasses import replace
-from functools import partial
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
-from .._arguments import checked, seed_of
+from .._arguments import checked
 from .._data.blocks import Block
 from .._data.inputs import TableWithTarget, as_table, is_dask
 from .._data.scales import Scale
 from .._data.schema import Schema
-from .._data.sources import Training, check_not_empty
+from .._data.sources import check_not_empty
 from .._data.targets import name_of, read_measures
 from .._docstrings import documented
 from .._fitted.distribution import blocks_of, per_row
 from .._fitted.importance import feature_importances
 from .._fitted.predicting import block_posteriors, quantile_positions
 from .._fitted.record import Fitted, RunReport
-from .._fitted.training_summary import TrainingSummary
-from .._fitting.progress import progress_bar
-from .._fitting.training import names_of, read_table_to_fit
+from .._fitting.task import Task
+from .._fitting.training import names_of
 from .._io.networks.building import networks
 from .._learn.classify.additive import AdditiveFit
 from .._learn.classify.logit_basis import States
-from .._learn.em.runs import Monitor
 from .._learn.select.ensemble import Goal, fit_ensemble
-from .._learn.select.refits import run_again
+from .._learn.select.recipes import Recipe, SelfSmoothing
 from .._learn.trees.edges import EdgeRule
 from .._model.inference import MISSING
-from .._threads import threads
+from .._model.mixture import Mixture
 from .._wording import warn
 from .base import rowwise
 from .queries import JointModel
@@ -54,8 +50,8 @@ def _target_name(y: Any, features: list[Hashable]) -> Hashable:
     return Schema([], [], features).free_name(name) if name == "target" else name
 
 
-def _additive(schema: Schema, monitor: Monitor) -> AdditiveFit:
-    return AdditiveFit(list(map(States.of, schema.columns[:-1])), monitor)
+def _additive(task: Task) -> AdditiveFit:
+    return AdditiveFit(list(map(States.of, task.schema.columns[:-1])), task.monitor)
 
 
 @documented
@@ -67,7 +63,7 @@ class TreeMixtureRegressor(RegressorMixin, ReportsRuns, JointModel):
     of the training values.
 
     If held-out rows clearly prefer it, as they often do on wide tables, `trees_` is an additive
-    model: one network, refitted for prediction, in which the target is the parent of every feature.
+    model: one network, trained for prediction, in which the target is the parent of every feature.
     The ensemble, `joint_`, then answers about the features, and for rows that lack over a fifth of
     the cells that a training row has.
 
@@ -114,7 +110,7 @@ class TreeMixtureRegressor(RegressorMixin, ReportsRuns, JointModel):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        settings, seed, features = self._settings(), seed_of(self.random_state), names_of(X)
+        settings, features = self._settings(), names_of(X)
         name = _target_name(y, features)
         check_not_empty(1, len(features))
         if is_dask(X):
@@ -126,31 +122,27 @@ class TreeMixtureRegressor(RegressorMixin, ReportsRuns, JointModel):
         settings.numbers, settings.measured = "smooth", [name]
         if settings.categorical == "all":
             settings.categorical = features
-        with threads(settings.n_jobs), progress_bar(settings.verbose, "EM") as progress:
-            schema, read, _ = read_table_to_fit(settings, table, None, sample_weight)
-            # As a table of counts, so that whole weights and repeated rows get the same folds.
-            rows = replace(read.gathered().compacted(), least_weight=min(read.least_weight, 1.0))
-            goal = Goal(effort=settings.effort)
-            rule = EdgeRule(root=len(schema.names) - 1)
-            choice = fit_ensemble(rows, None, goal, rule, seed, Monitor(progress))
-            results, additive = choice.results(), _additive(schema, Monitor(progress))
-            again = partial(run_again, results, None, rule=rule, seed=seed)
-            predictor = additive.fit(rows) if additive.beats(again, rows, seed) else None
-        facts = {
-            "runs": RunReport.of(choice.runs),
-            "inputs": features,
-            "training_summary": TrainingSummary.of(read),
-        }
-        self._keep(
-            schema, choice.model, predictor=predictor, attributes={"cv_results_": results}, **facts
-        )
+        with self._fitting(settings, table, None, sample_weight) as task:
+            self._hold(replace(self._learn(task), inputs=features))
         return self
 
-    def _refit(self, settings: SimpleNamespace, data: Training) -> Fitted:
-        fitted, rule = self._fitted, EdgeRule(root=len(data.schema.names) - 1)
-        joint = run_again(fitted.attributes["cv_results_"], fitted.mixture, data.rows, rule)
-        predictor = fitted.predictor and _additive(data.schema, Monitor()).fit(data.rows)
-        return replace(fitted, model=joint, predictor=predictor)
+    def _learn(self, task: Task) -> Fitted:
+        # As a table of counts, so that whole weights and repeated rows get the same folds.
+        least_weight = min(task.rows.least_weight, 1.0)
+        rows = replace(task.rows.gathered().compacted(), least_weight=least_weight)
+        goal, rule = Goal(effort=task.settings.effort), EdgeRule(root=len(rows.arities) - 1)
+        choice = fit_ensemble(rows, None, goal, rule, task.seed, task.monitor)
+        found = {"cv_results_": choice.results()}
+        fitted = task.record(choice.model, runs=RunReport.of(choice.runs), attributes=found)
+        if _additive(task).beats(self._recipe(task, fitted), rows, task.seed):
+            return replace(fitted, predictor=_additive(task).fit(rows))
+        return fitted
+
+    def _recipe(self, task: Task, fitted: Fitted) -> Recipe:
+        return SelfSmoothing(fitted.trials, EdgeRule(root=len(task.schema.names) - 1), task.seed)
+
+    def _predictor(self, task: Task, fitted: Fitted, joint: Mixture) -> Mixture | None:
+        return fitted.predictor and _additive(task).fit(task.rows)
 
     @property
     def target_node_(self) -> Hashable:

@@ -4,21 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from types import SimpleNamespace
 from typing import Any
 
-from .._arguments import seed_of
-from .._data.sources import Training
+from .._data.rows import Rows
 from .._docstrings import documented
 from .._fitted.record import Fitted, RunReport
-from .._fitted.training_summary import TrainingSummary
-from .._fitting.progress import progress_bar
-from .._fitting.rules import rules_of
-from .._fitting.training import edge_rule, read_rows, read_table_to_fit
-from .._learn.em.runs import Monitor, check_sizes
+from .._fitting.task import Task
+from .._learn.em.runs import check_sizes
 from .._learn.select.ensemble import Goal, fit_ensemble
-from .._learn.select.refits import pooled_like, refit_members, temperatures_of
-from .._threads import threads
+from .._learn.select.recipes import Recipe, SelfSmoothing
 from .density import Density
 from .mixture import TreeMixture
 from .reporting import ReportsRuns
@@ -98,38 +92,24 @@ class TreeMixtureCV(ReportsRuns, Density):
 
         {returns_self}
         """
-        settings, seed = self._settings(), seed_of(self.random_state)
-        ensemble = settings.n_components is None if self.ensemble == "auto" else settings.ensemble
+        with self._fitting(self._settings(), X, None, sample_weight) as task:
+            self._hold(self._learn(task, task.validation_rows(X_val)))
+        return self
+
+    def _learn(self, task: Task, held_out: Rows | None = None) -> Fitted:
+        settings = task.settings
         goal = Goal(settings.n_components, n_runs=1, effort=settings.effort)
-        if ensemble:  # many short runs beat a few long ones
-            goal = replace(goal, n_runs=None, max_iter=12)
-        with threads(settings.n_jobs), progress_bar(settings.verbose, "EM") as progress:
-            schema, rows, _ = read_table_to_fit(settings, X, None, sample_weight)
-            rules = rules_of(settings.rules, schema, X, sample_weight)
-            check_sizes(rows, goal.sizes or [1])
-            rule = edge_rule(settings, schema, rows.total)
-            held = None if X_val is None else read_rows(schema, X_val, self._unknown)
-            choice = fit_ensemble(rows, held, goal, rule, seed, Monitor(progress))
-        best = choice.trials[choice.best].recipe
+        if settings.n_components is None if self.ensemble == "auto" else settings.ensemble:
+            goal = replace(goal, n_runs=None, max_iter=12)  # many short runs beat a few long ones
+        check_sizes(task.rows, goal.sizes or [1])
+        choice = fit_ensemble(task.rows, held_out, goal, task.edge_rule, task.seed, task.monitor)
+        best = choice.trials[choice.best].schedule
         attributes = {
             "cv_results_": choice.results(),
             "best_index_": choice.best,
             "best_params_": {name: getattr(best, name) for name in _MIXTURE_ARGUMENTS},
         }
-        runs = RunReport.of(choice.runs)
-        self._keep(
-            schema,
-            choice.model,
-            runs=runs,
-            attributes=attributes,
-            training_summary=TrainingSummary.of(rows),
-            rules=rules,
-        )
-        return self
+        return task.record(choice.model, runs=RunReport.of(choice.runs), attributes=attributes)
 
-    def _refit(self, settings: SimpleNamespace, data: Training) -> Fitted:
-        fitted, ensemble = self._fitted, self._fitted.mixture
-        rule = edge_rule(settings, fitted.schema, data.rows.total)
-        temperatures = temperatures_of(fitted.attributes["cv_results_"])
-        members = refit_members(ensemble, temperatures, data.rows, rule)
-        return replace(fitted, model=pooled_like(ensemble, members))
+    def _recipe(self, task: Task, fitted: Fitted) -> Recipe:
+        return SelfSmoothing(fitted.trials, task.edge_rule, task.seed)

@@ -4,24 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import replace
-from types import SimpleNamespace
 from typing import Any
 
 import pandas as pd
 
 from .._data.inputs import Table, as_table, is_dask
-from .._data.sources import Training
 from .._docstrings import documented
 from .._fitted.record import Fitted
-from .._fitted.training_summary import TrainingSummary
-from .._fitting.training import edge_rule, read_table_to_fit
+from .._fitting.task import Task
 from .._io.networks.building import dag
-from .._learn.classify.augmented import ClassRows
 from .._learn.em.training_set import TrainingSet
+from .._learn.select.recipes import Recipe
 from .._learn.structures import chow_liu_structure, reweighed, tan_structure
 from .._learn.trees.pair_weights import PairWeight
 from .._model.structure import Structure
-from .._threads import threads
 from .._wording import InputError, listed
 from .graphs import OneGraph
 
@@ -86,12 +82,17 @@ class _StructureLearner(OneGraph):
         # Numbered, since pgmpy sorts a column's states, which may mix numbers and text.
         return states.apply(lambda column: column.cat.codes).astype("category")
 
-    def _learn(self, settings: SimpleNamespace, data: Training) -> Structure:
+    def _structure(self, task: Task) -> Structure:
+        """The edges with the most mutual information."""
         raise NotImplementedError
 
-    def _refit(self, settings: SimpleNamespace, data: Training) -> Fitted:
-        structure = self._learn(settings, data)
-        return replace(self._fitted, model=structure._replace(pair_information=None))
+    def _learn(self, task: Task) -> Fitted:
+        function = task.settings.edge_weights_fn
+        return task.record(reweighed(self._structure(task), task.rows, task.edge_rule, function))
+
+    def _recipe(self, task: Task, fitted: Fitted) -> Recipe:
+        # The information of all pairs is too large to keep for every resample.
+        return lambda rows, _: self._learn(task.on(rows)).structure._replace(pair_information=None)
 
 
 @documented
@@ -132,22 +133,16 @@ class ChowLiuStructure(_StructureLearner):
 
         {returns_self}
         """
-        settings = self._settings()
-        with threads(settings.n_jobs):
-            dense = settings.edge_weights_fn is not None
-            data = read_table_to_fit(settings, X, None, sample_weight, dense=dense)
-            self._keep(
-                data.schema,
-                self._learn(settings, data),
-                training_summary=TrainingSummary.of(data.rows),
-            )
+        with self._fitting(self._settings(), X, None, sample_weight) as task:
+            self._hold(self._learn(task))
         return self
 
-    def _learn(self, settings: SimpleNamespace, data: Training) -> Structure:
-        schema, rows, _ = data
-        rule = edge_rule(settings, schema, rows.total)
-        structure = chow_liu_structure(TrainingSet(rows), rule)
-        return reweighed(structure, rows, rule, settings.edge_weights_fn)
+    @property
+    def _takes_sparse(self) -> bool:
+        return self._settings().edge_weights_fn is None
+
+    def _structure(self, task: Task) -> Structure:
+        return chow_liu_structure(TrainingSet(task.rows), task.edge_rule)
 
 
 @documented
@@ -184,12 +179,8 @@ class TANStructure(_StructureLearner):
 
     _takes_sparse = False
 
-    def _learn(self, settings: SimpleNamespace, data: Training) -> Structure:
-        schema, rows, target = data
-        assert target is not None
-        by_class = ClassRows(TrainingSet(rows), len(target.labels))
-        rule = edge_rule(settings, schema, rows.total)
-        return reweighed(tan_structure(by_class, rule), rows, rule, settings.edge_weights_fn)
+    def _structure(self, task: Task) -> Structure:
+        return tan_structure(task.by_class, task.edge_rule)
 
     def _split(self, X: Any, table: Table, y: Any) -> tuple[Any, Any]:
         """The features and the class."""
@@ -231,14 +222,6 @@ class TANStructure(_StructureLearner):
         self._check_class_is_free(settings.required_edges + settings.forbidden_edges)
         if not isinstance(settings.categorical, str):  # the class always is
             settings.categorical = [c for c in settings.categorical if c != self.class_node]
-        with threads(settings.n_jobs):
-            X, y = self._split(X, table, y)
-            schema, rows, _ = data = read_table_to_fit(settings, X, y, sample_weight, dense=True)
-            structure = self._learn(settings, data)
-        facts = {
-            "class_name": self.class_node,
-            "inputs": table.names,
-            "training_summary": TrainingSummary.of(rows),
-        }
-        self._keep(schema, structure, **facts)
+        with self._fitting(settings, *self._split(X, table, y), sample_weight) as task:
+            self._hold(replace(self._learn(task), class_name=self.class_node, inputs=table.names))
         return self

@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import replace
-from types import SimpleNamespace
 from typing import Any
 
-from .._data.sources import Training
+from .._data.rows import Rows
 from .._docstrings import documented
 from .._fitted.record import Fitted
-from .._fitted.training_summary import TrainingSummary
 from .._fitting.progress import drop_empty_columns_or_raise, warn_unless_converged
-from .._fitting.rules import rules_of
-from .._fitting.training import edge_rule, read_table_to_fit
+from .._fitting.task import Task
 from .._learn.em.single_tree import fit_tree
 from .._learn.em.steps import Problem
 from .._learn.em.training_set import ROUGH_STOPPING, TrainingSet
+from .._learn.select.recipes import Recipe
 from .._learn.structures import tree_and_information
-from .._threads import threads
+from .._model.mixture import Mixture
 from .density import Density
 from .graphs import OneGraph
 
@@ -69,23 +66,19 @@ class ChowLiuTree(OneGraph, Density):
 
         {returns_self}
         """
-        settings = self._settings()
-        with threads(settings.n_jobs):
-            schema, rows, _ = read_table_to_fit(settings, X, None, sample_weight)
-            rules = rules_of(settings.rules, schema, X, sample_weight)
-            rule, data = edge_rule(settings, schema, rows.total), TrainingSet(rows)
-            run, information = tree_and_information(data, settings.equivalent_sample_size, rule)
-        warn_unless_converged([run], drop_empty_columns_or_raise("equivalent_sample_size"))
-        self._keep(
-            schema,
-            run.model,
-            training_summary=TrainingSummary.of(rows),
-            pair_information=information,
-            rules=rules,
-        )
+        with self._fitting(self._settings(), X, None, sample_weight) as task:
+            self._hold(self._learn(task))
         return self
 
-    def _refit(self, settings: SimpleNamespace, data: Training) -> Fitted:
-        rule, training = edge_rule(settings, data.schema, data.rows.total), TrainingSet(data.rows)
-        problem = Problem(data.rows, training.family(settings.equivalent_sample_size), rule)
-        return replace(self._fitted, model=fit_tree(problem, ROUGH_STOPPING).model)
+    def _learn(self, task: Task) -> Fitted:
+        prior = task.settings.equivalent_sample_size
+        run, information = tree_and_information(TrainingSet(task.rows), prior, task.edge_rule)
+        warn_unless_converged([run], drop_empty_columns_or_raise("equivalent_sample_size"))
+        return task.record(run.model, pair_information=information)
+
+    def _recipe(self, task: Task, fitted: Fitted) -> Recipe:
+        def rough_tree(rows: Rows, _: Any) -> Mixture:
+            family = TrainingSet(rows).family(task.settings.equivalent_sample_size)
+            return fit_tree(Problem(rows, family, task.edge_rule), ROUGH_STOPPING).model
+
+        return rough_tree

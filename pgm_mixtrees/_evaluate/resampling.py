@@ -166,4 +166,4 @@ class Sample:
         parts = np.split(weights, np.cumsum([block.n_rows for block in blocks])[:-1])
         blocks = [replace(block, weights=part) for block, part in zip(blocks, parts)]
         rows = replace(rows_of(fitted.schema, blocks, incomplete), dispersion=2.0)
-        return self.model._refit(self.model._settings(), Training(fitted.schema, rows, self.target))
+        return self.model._resampled(Training(fitted.schema, rows, self.target))

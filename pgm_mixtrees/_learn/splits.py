@@ -5,6 +5,7 @@ A row's fold goes by its position in the table, and so not by how the table is s
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -92,6 +93,13 @@ def split(rows: Rows, number: int, seed: int, n_folds: int = N_FOLDS) -> tuple[R
         rows.with_parts(rows.parts.map_numbered(partial(side, x))) for x in (False, True)
     )
     return train, held
+
+
+def enough_folds(rows: Rows, n_held_out: int, seed: int) -> list[tuple[Rows, Rows]]:
+    """The first folds, as many as hold out so many rows, without any that has an empty side."""
+    n_folds = min(N_FOLDS, math.ceil(n_held_out * N_FOLDS / rows.n_rows))
+    folds = (split(rows, number, seed) for number in range(n_folds))
+    return [(train, held) for train, held in folds if train.n_rows and held.n_rows]
 
 
 def hold_out(rows: Rows, share: float, seed: int) -> tuple[Rows, Rows]:

@@ -12,7 +12,7 @@ from scipy.special import rel_entr
 from sklearn.linear_model import LinearRegression
 
 import pgm_mixtrees as pm
-from pgm_mixtrees._learn.select import refits
+from pgm_mixtrees._learn.select.learner import Learner
 
 QUICK = {"effort": 0.02, "random_state": 0, "verbose": False}
 
@@ -115,11 +115,13 @@ def test_a_multinet_is_resampled_at_the_temperatures_that_it_chose(monkeypatch, 
     model, used = pm.load(tmp_path / "model"), []
     model.cv_results_["temperature"][:] = 2.0 + model.cv_results_["class"]
 
-    def refit_members(ensemble, temperatures, *_):
-        used.extend(temperatures)
-        return refits.members_of(ensemble)
+    follow = Learner.follow
 
-    monkeypatch.setattr(refits, "refit_members", refit_members)
+    def watched(learner, start, temperature, *steps, **named):
+        used.append(temperature)
+        return follow(learner, start, temperature, *steps, **named)
+
+    monkeypatch.setattr(Learner, "follow", watched)
     pm.bootstrap(model, X, y, n_resamples=1)
     assert used == [2.0, 3.0, 4.0]
 

@@ -117,7 +117,7 @@ def test_the_objective_never_falls_on_labels_or_numbers(missing):
     X = dependent(600, 6, missing=missing)
     X["size"] = np.random.default_rng(0).normal(2 * (X.a == "p"))
     rows = read_table_to_fit(TreeMixtureCV()._settings(), X, None, None).rows
-    learner = Learner(rows, EdgeRule())
+    learner = Learner(rows, EdgeRule(), lambda: None)
     adapted = learner.step(1.7, Adapted(learner.start(4, "random", (0,))))
     run = learner.finish(adapted, 1.7, Stopping(max_iter=20, tol=0.0))
     assert len(run.history) == 20 and never_falls(run.history) and run.stop is Stop.MAX_ITER

@@ -10,26 +10,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ..._data.schema import Schema
 from ..._docstrings import documented
-from ..._fitted.record import Form
+from ..._fitted.record import Fitted, Form
 from ..._fitting.progress import drop_empty_columns_or_raise, warn_unless_converged
-from ..._fitting.training import edge_rule
+from ..._fitting.task import Task
 from ..._io.networks.building import networks
-from ..._learn.classify.augmented import ClassRows
 from ..._learn.trees.chow_liu import Trees
 from ..._model.classes import joint_of_classes
-from .discrete import DiscreteClassifier, Learned
+from .discrete import DiscreteClassifier
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
 
 
-def _learned(data: ClassRows, trees: Trees, priors: np.ndarray, **attributes: Any) -> Learned:
-    run = data.fit_tables(trees)
+def _with_tables(task: Task, trees: Trees, **attributes: Any) -> Fitted:
+    run = task.by_class.fit_tables(trees)
     warn_unless_converged([run], drop_empty_columns_or_raise("alpha"))
-    owners = np.arange(len(run.model)) % data.n_classes
-    return Learned(joint_of_classes(run.model, owners, priors), Form.AUGMENTED, attributes)
+    owners = np.arange(len(run.model)) % task.by_class.n_classes
+    joint = joint_of_classes(run.model, owners, task.class_priors)
+    return task.record(joint, form=Form.AUGMENTED, attributes=attributes)
 
 
 def _to_pgmpy(self: DiscreteClassifier, class_node: Hashable = None) -> DiscreteBayesianNetwork:
@@ -77,10 +76,8 @@ class NaiveBayesClassifier(DiscreteClassifier):
     def _settings(self) -> SimpleNamespace:
         return SimpleNamespace(**vars(super()._settings()), counts_pairs=False)
 
-    def _learn(
-        self, settings: SimpleNamespace, schema: Schema, data: ClassRows, priors: np.ndarray
-    ) -> Learned:
-        return _learned(data, data.edgeless(), priors)
+    def _learn(self, task: Task) -> Fitted:
+        return _with_tables(task, task.by_class.edgeless())
 
     to_pgmpy = _to_pgmpy
 
@@ -118,11 +115,8 @@ class TANClassifier(DiscreteClassifier):
     ) -> None:
         self._store(locals())
 
-    def _learn(
-        self, settings: SimpleNamespace, schema: Schema, data: ClassRows, priors: np.ndarray
-    ) -> Learned:
-        rule = replace(edge_rule(settings, schema, data.rows.total), shared=True)
-        return _learned(data, data.trees(rule), priors)
+    def _learn(self, task: Task) -> Fitted:
+        return _with_tables(task, task.by_class.trees(replace(task.edge_rule, shared=True)))
 
     to_pgmpy = _to_pgmpy
 
@@ -164,10 +158,8 @@ class SPODEClassifier(DiscreteClassifier):
     ) -> None:
         self._store(locals())
 
-    def _learn(
-        self, settings: SimpleNamespace, schema: Schema, data: ClassRows, priors: np.ndarray
-    ) -> Learned:
-        found = {}
+    def _learn(self, task: Task) -> Fitted:
+        data, schema, found = task.by_class, task.schema, {}
         if self.super_parent is None:
             grouped = data.grouped  # one row is too much of a fine state's count
             losses = grouped.leave_one_out(grouped.stars(np.arange(len(schema.names))))
@@ -176,7 +168,7 @@ class SPODEClassifier(DiscreteClassifier):
         else:
             hub = schema.position(self.super_parent, "super_parent")
         star = data.stars(np.array([hub]))
-        return _learned(data, star, priors, super_parent_=schema.names[hub], **found)
+        return _with_tables(task, star, super_parent_=schema.names[hub], **found)
 
     to_pgmpy = _to_pgmpy
 
@@ -205,7 +197,5 @@ class AODEClassifier(DiscreteClassifier):
     ) -> None:
         self._store(locals())
 
-    def _learn(
-        self, settings: SimpleNamespace, schema: Schema, data: ClassRows, priors: np.ndarray
-    ) -> Learned:
-        return _learned(data, data.stars(np.arange(len(schema.names))), priors)
+    def _learn(self, task: Task) -> Fitted:
+        return _with_tables(task, task.by_class.stars(np.arange(len(task.schema.names))))

@@ -8,11 +8,9 @@ import pandas as pd
 from scipy.special import logsumexp
 from sklearn.base import ClassifierMixin
 
-from ..._data.columns import Column
 from ..._data.inputs import Table, as_table, is_dask
 from ..._data.targets import name_of, read_classes, read_weights
 from ..._docstrings import documented
-from ..._fitted.classes import Classes
 from ..._fitted.importance import feature_importances
 from ..._model.inference import WORKING_CELLS
 from ..._threads import spans, thread_map
@@ -64,11 +62,6 @@ class Classifier(ClassifierMixin, Estimator):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-
-    def _classes_of(self, target: Column, masses: np.ndarray) -> Classes:
-        classes = Classes.of(target, masses, self.priors)
-        classes.costs(self.cost_matrix)  # wrong ones fail now, not at the first prediction
-        return classes
 
     def _decide(self, joint: np.ndarray) -> np.ndarray:
         return self._fitted.target.merits(joint, self.cost_matrix).argmax(axis=1)

@@ -2,34 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from copy import copy
 from dataclasses import replace
-from functools import partial
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from ..._data import sources
 from ..._data.blocks import Block, row_scores
 from ..._data.inputs import Table
-from ..._data.schema import Schema
-from ..._data.sources import Training
 from ..._docstrings import documented
 from ..._fitted.distribution import blocks_of, per_row
-from ..._fitted.record import Fitted, Form, RunReport
-from ..._fitted.training_summary import TrainingSummary
-from ..._fitting.training import read_table_to_fit
+from ..._fitted.record import Fitted, Form
+from ..._fitting.task import Task
 from ..._io.networks.building import networks
-from ..._learn.classify.augmented import ClassRows
-from ..._learn.em.training_set import TrainingSet
+from ..._learn.classify.conditional import ConditionalFit, Tuning
+from ..._learn.classify.logit_basis import States
 from ..._model.cell_given_rest import given_rest
 from ..._model.mixture import Mixture, log
-from ..._threads import threads
 from ..queries import JointModel
 from .base import Classifier, class_name_of
-from .objective import Discriminative
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
@@ -37,51 +30,27 @@ if TYPE_CHECKING:
 Self = TypeVar("Self", bound="DiscreteClassifier")
 
 
-class Learned(NamedTuple):
-    mixture: Mixture  # with the class last
-    form: Form
-    attributes: Mapping[str, Any] = {}
-    runs: tuple[RunReport, ...] | None = None
-
-
-class Chosen(NamedTuple):
-    """What a fit settled on, to be run again on other rows."""
-
-    settings: SimpleNamespace
-    schema: Schema
-    attributes: Mapping[str, Any]
-    start: Mixture | None  # the joint fit, for a resample; none for a fold, whose rows it has seen
-
-
-def _by_class(settings: SimpleNamespace, data: Training) -> ClassRows:
-    assert data.target is not None
-    alpha = getattr(settings, "alpha", 0.0)
-    return ClassRows(TrainingSet(data.rows), len(data.target.labels)).smoothed_by(alpha)
+def _conditional(task: Task, fitted: Fitted) -> ConditionalFit:
+    columns, by_member = list(map(States.of, task.schema.columns)), fitted.form is Form.TREES
+    return ConditionalFit(task.by_class, columns, task.class_priors, by_member, task.monitor)
 
 
 class DiscreteClassifier(Classifier, JointModel):
-    """A subclass gives `_learn`."""
+    """A subclass gives `_learn`, whose mixture has the class as its last column."""
 
     _takes_sparse = False
 
-    def _learn(
-        self, settings: SimpleNamespace, schema: Schema, data: ClassRows, priors: np.ndarray
-    ) -> Learned:
-        raise NotImplementedError
+    def _predictor(self, task: Task, fitted: Fitted, joint: Mixture) -> Mixture | None:
+        if not fitted.is_conditional:
+            return None
+        return _conditional(task, fitted).train(Tuning(**fitted.attributes["refit_params_"]), joint)
 
-    def _learn_again(self, chosen: Chosen, data: ClassRows, priors: np.ndarray) -> Mixture:
-        """The joint fit to a resample or a fold. A subclass that searches does not search again."""
-        return self._learn(chosen.settings, chosen.schema, data, priors).mixture
-
-    def _refit(self, settings: SimpleNamespace, data: Training) -> Fitted:
-        fitted, by_class = self._fitted, _by_class(settings, data)
-        classes = self._classes_of(fitted.target.column, by_class.masses)
-        chosen = Chosen(settings, data.schema, fitted.attributes, fitted.mixture)
-        joint, predictor = self._learn_again(chosen, by_class, classes.priors), None
-        if fitted.is_conditional:
-            training = Discriminative(fitted.form, data.schema, by_class, classes.priors)
-            predictor = training.apply(fitted.attributes["refit_params_"], joint)
-        return replace(fitted, model=joint, predictor=predictor, classes=classes)
+    def _with_predictor(self, task: Task, fitted: Fitted) -> Fitted:
+        """Choose how to train the joint fit for P(class | row), and train it."""
+        search = _conditional(task, fitted).search(self._recipe(task, fitted), task.seed)
+        found = {"refit_params_": search.best._asdict(), "refit_results_": search.results()}
+        fitted = replace(fitted, attributes={**fitted.attributes, **found})
+        return replace(fitted, predictor=self._predictor(task, fitted, fitted.mixture))
 
     @documented
     def fit(self: Self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -97,31 +66,14 @@ class DiscreteClassifier(Classifier, JointModel):
         {returns_self}
         """
         self._require_classes(y)
-        settings, dense = self._settings(), not self._takes_sparse
-        with threads(settings.n_jobs):
-            training = read_table_to_fit(settings, X, y, sample_weight, dense=dense)
-            (schema, rows, target), data = training, _by_class(settings, training)
-            assert target is not None
-            classes = self._classes_of(target, data.masses)
-            mixture, form, attributes, runs = self._learn(settings, schema, data, classes.priors)
-            predictor = None
-            if settings.objective == "conditional":
-                chosen = Chosen(settings, schema, attributes, None)
-                again = partial(self._learn_again, chosen, priors=classes.priors)
-                discriminative = Discriminative(form, schema, data, classes.priors)
-                predictor, of_refit = discriminative.choose(mixture, again, settings)
-                attributes = {**attributes, **of_refit}
-        name = class_name_of(y, schema.positions)
-        name = name if settings.class_node is None else settings.class_node
-        facts = {"class_name": name, "classes": classes, "attributes": attributes, "runs": runs}
-        self._keep(
-            schema,
-            mixture,
-            form=form,
-            predictor=predictor,
-            training_summary=TrainingSummary.of(rows),
-            **facts,
-        )
+        with self._fitting(self._settings(), X, y, sample_weight) as task:
+            assert task.classes is not None
+            task.classes.costs(self.cost_matrix)  # wrong ones fail now, not at the first prediction
+            fitted = self._learn(task)
+            if task.settings.objective == "conditional":
+                fitted = self._with_predictor(task, fitted)
+        name, given = class_name_of(y, task.schema.positions), task.settings.class_node
+        self._hold(replace(fitted, class_name=name if given is None else given))
         return self
 
     @property
@@ -131,7 +83,7 @@ class DiscreteClassifier(Classifier, JointModel):
 
     @property
     def joint_(self: Self) -> Self:
-        """With ``objective="conditional"``, the classifier as it was before its refit.
+        """With ``objective="conditional"``, the classifier before its discriminative training.
 
         It answers the questions about features, and draws the samples.
         """

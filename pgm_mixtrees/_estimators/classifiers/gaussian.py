@@ -11,6 +11,8 @@ from ..._data.numbers import check_ranges, read_numbers
 from ..._data.schema import Schema
 from ..._data.sources import Labelled
 from ..._docstrings import documented
+from ..._fitted.classes import Classes
+from ..._fitted.record import Fitted
 from ..._fitted.training_summary import TrainingSummary
 from ..._fitting.progress import warn_not_converged
 from ..._gaussian import model as gaussian
@@ -124,7 +126,8 @@ class GaussianClassifier(Classifier):
         values = read_numbers(table, list(range(table.n_columns)))
         check_ranges(table, values)
         weights = np.ones(table.n_rows) if data.weights is None else data.weights
-        classes = self._classes_of(target, np.bincount(codes, weights))
+        classes = Classes.of(target, np.bincount(codes, weights), settings.priors)
+        classes.costs(self.cost_matrix)  # wrong ones fail now, not at the first prediction
         options = settings.covariance, settings.regularization, settings.max_iter, settings.tol
         model, n_iter, converged = fit_gaussians(values, weights, codes, *options)
         if not converged:
@@ -148,13 +151,9 @@ class GaussianClassifier(Classifier):
         training_summary = TrainingSummary(
             table.n_rows, float(weights.sum()), np.isnan(values).sum(axis=0)
         )
-        self._keep(
-            schema,
-            model,
-            class_name=name,
-            classes=classes,
-            attributes=found,
-            training_summary=training_summary,
+        facts: dict[str, Any] = {"attributes": found, "training_summary": training_summary}
+        self._hold(
+            Fitted(self._kind.__name__, schema, model, class_name=name, classes=classes, **facts)
         )
         return self
 

@@ -7,36 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from ..._arguments import seed_of
-from ..._data.schema import Schema
+from ..._data.rows import Rows
 from ..._docstrings import documented
-from ..._fitted.record import Form, RunReport
-from ..._fitting.progress import drop_empty_columns_or_raise, progress_bar, warn_unless_converged
+from ..._fitted.record import Fitted, Form, RunReport
+from ..._fitting.progress import drop_empty_columns_or_raise, warn_unless_converged
+from ..._fitting.task import Task
 from ..._fitting.training import edge_rule
-from ..._learn.classify.augmented import ClassRows
-from ..._learn.classify.mixtures import Multinet, class_last, results_by_class
-from ..._learn.em.runs import Monitor, check_sizes, pooled
+from ..._learn.classify.mixtures import Multinet, class_last, joint_of, results_by_class
+from ..._learn.em.runs import check_sizes, ensemble_of
 from ..._learn.select.ensemble import Goal, average, fit_ensemble
-from ..._learn.select.refits import run_again
+from ..._learn.select.recipes import Recipe, SelfSmoothing
 from ..._learn.trees.edges import EdgeRule
 from ..._limits import BYTES_COUNTED, check_memory, check_trees
-from ..._model.classes import class_marginals, joint_of_classes, with_priors, without_class
+from ..._model.classes import joint_of_classes, with_priors
 from ..._model.mixture import Mixture
 from ..._wording import Advice
 from ..reporting import ReportsRuns
-from .discrete import Chosen, DiscreteClassifier, Learned
+from .discrete import DiscreteClassifier
 
 _FIXED_PRIORS = {"equivalent_sample_size": 1.0, "shrinkage": 10.0}
-
-
-def _joint_of(by_class: list[Mixture], priors: np.ndarray) -> Mixture:
-    owners = np.repeat(np.arange(len(by_class)), list(map(len, by_class)))
-    return joint_of_classes(Mixture.ensemble(by_class), owners, priors)
-
-
-def _of_each_class(joint: Mixture) -> list[Mixture]:
-    trees, owners = without_class(joint), class_marginals(joint).argmax(axis=1)
-    return [trees.select(np.flatnonzero(owners == c)) for c in range(joint.arities[-1])]
 
 
 def _backs_off(settings: SimpleNamespace) -> bool:
@@ -44,10 +33,19 @@ def _backs_off(settings: SimpleNamespace) -> bool:
     return settings.n_components == 1 and priors == ("auto", "auto")
 
 
-def _multinet(settings: SimpleNamespace) -> Multinet:
-    given = {name: getattr(settings, name) for name in Multinet._fields}
-    given |= {name: rows for name, rows in _FIXED_PRIORS.items() if given[name] == "auto"}
-    return Multinet(**given)
+def _multinet(task: Task) -> Multinet:
+    settings = task.settings
+    priors = {name: getattr(settings, name) for name in _FIXED_PRIORS}
+    priors |= {name: rows for name, rows in _FIXED_PRIORS.items() if priors[name] == "auto"}
+    return Multinet(
+        task.by_class,
+        partial(edge_rule, settings, task.schema),
+        task.seed,
+        settings.n_components,
+        settings.n_ensemble,
+        max_iter=settings.max_iter,
+        **priors,
+    )
 
 
 @documented
@@ -105,41 +103,36 @@ class MultinetClassifier(ReportsRuns, DiscreteClassifier):
     ) -> None:
         self._store(locals())
 
-    def _learn(
-        self, settings: SimpleNamespace, schema: Schema, data: ClassRows, priors: np.ndarray
-    ) -> Learned:
-        if _backs_off(settings):
-            data = data.smoothed_by("auto")
-            run = data.fit_tables(data.trees(edge_rule(settings, schema, data.rows.total)))
+    def _learn(self, task: Task) -> Fitted:
+        if _backs_off(task.settings):
+            data = task.by_class.smoothed_by("auto")
+            run = data.fit_tables(data.trees(task.edge_rule))
             warn_unless_converged([run], drop_empty_columns_or_raise("shrinkage"))
-            joint = joint_of_classes(run.model, np.arange(data.n_classes), priors)
-            return Learned(joint, Form.MULTINET, runs=RunReport.of([run]))
-        multinet = _multinet(settings)
+            joint = joint_of_classes(run.model, np.arange(data.n_classes), task.class_priors)
+            return task.record(joint, form=Form.MULTINET, runs=RunReport.of([run]))
+        multinet = _multinet(task)
         size = 1 if multinet.n_components == "auto" else multinet.n_components
-        n_trees = data.n_classes * size * multinet.n_ensemble
-        check_trees(schema.arities, n_trees, "Use fewer classes or components")
-        check_memory(schema.arities, n_trees * BYTES_COUNTED, "Use fewer classes or components")
-        rule_for, seed = partial(edge_rule, settings, schema), seed_of(self.random_state)
-        with progress_bar(settings.verbose, "EM") as progress:
-            by_class = multinet.fit(data, rule_for, seed, Monitor(progress))
+        n_trees = task.by_class.n_classes * size * multinet.n_ensemble
+        check_trees(task.rows.arities, n_trees, "Use fewer classes or components")
+        check_memory(task.rows.arities, n_trees * BYTES_COUNTED, "Use fewer classes or components")
+        by_class, found = multinet.fit(task.monitor), {}
         runs = [run for of_class in by_class for run in of_class.runs]
-        found = {}
         if multinet.n_components == "auto":  # held-out rows end its runs
             found["cv_results_"] = results_by_class(by_class)
         else:
             warn_unless_converged(runs, Advice("Raise max_iter.", "Raise --max-iter."))
-        mixtures = [pooled(of_class.runs).heaviest_first() for of_class in by_class]
-        return Learned(_joint_of(mixtures, priors), Form.MULTINET, found, RunReport.of(runs))
+        mixtures = [ensemble_of(of_class.runs).heaviest_first() for of_class in by_class]
+        joint = joint_of(mixtures, task.class_priors)
+        return task.record(joint, form=Form.MULTINET, attributes=found, runs=RunReport.of(runs))
 
-    def _learn_again(self, chosen: Chosen, data: ClassRows, priors: np.ndarray) -> Mixture:
-        settings, schema, attributes, start = chosen
-        if _backs_off(settings):
-            return super()._learn_again(chosen, data, priors)
-        rule_for, seed = partial(edge_rule, settings, schema), seed_of(settings.random_state)
-        again = partial(_multinet(settings).again, data.data, rule_for, seed)
-        starts = [None] * len(priors) if start is None else _of_each_class(start)
-        results = attributes.get("cv_results_")
-        return _joint_of([again(results, c, one) for c, one in enumerate(starts)], priors)
+    def _recipe(self, task: Task, fitted: Fitted) -> Recipe:
+        def by_class(rows: Rows, start: Mixture | None) -> Mixture:
+            again = task.on(rows)
+            return joint_of(
+                _multinet(again).follow_recipes(fitted.trials, start), again.class_priors
+            )
+
+        return super()._recipe(task, fitted) if _backs_off(task.settings) else by_class
 
     @property
     def network_classes_(self) -> np.ndarray:
@@ -193,21 +186,22 @@ class TreeMixtureClassifier(DiscreteClassifier):
     ) -> None:
         self._store(locals())
 
-    def _learn(
-        self, settings: SimpleNamespace, schema: Schema, data: ClassRows, priors: np.ndarray
-    ) -> Learned:
+    def _learn(self, task: Task) -> Fitted:
+        settings, rows = task.settings, class_last(task.rows, task.by_class.n_classes)
         sizes = None if settings.n_components == "auto" else [settings.n_components]
-        rows, seed = class_last(data.rows, data.n_classes), seed_of(self.random_state)
         check_sizes(rows, sizes or [1], settings.n_ensemble)
         goal = Goal(sizes, settings.n_ensemble, settings.effort, predicts=True)
-        rule = EdgeRule(root=len(schema.names))
-        with progress_bar(settings.verbose, "EM") as progress:
-            choice = fit_ensemble(rows, None, goal, rule, seed, Monitor(progress))
-        found = {"n_components_": choice.recipes[0].n_components, "cv_results_": choice.results()}
-        joint = with_priors(average([run.model for run in choice.runs]), priors)
-        return Learned(joint.heaviest_first(), Form.TREES, found)
+        rule = EdgeRule(root=len(task.schema.names))
+        choice = fit_ensemble(rows, None, goal, rule, task.seed, task.monitor)
+        found = {"n_components_": len(choice.runs[0].model), "cv_results_": choice.results()}
+        joint = with_priors(average([run.model for run in choice.runs]), task.class_priors)
+        return task.record(joint.heaviest_first(), attributes=found)
 
-    def _learn_again(self, chosen: Chosen, data: ClassRows, priors: np.ndarray) -> Mixture:
-        rows, rule = class_last(data.rows, data.n_classes), EdgeRule(root=len(chosen.schema.names))
-        results, seed = chosen.attributes["cv_results_"], seed_of(self.random_state)
-        return with_priors(run_again(results, chosen.start, rows, rule, seed), priors)
+    def _recipe(self, task: Task, fitted: Fitted) -> Recipe:
+        joint = SelfSmoothing(fitted.trials, EdgeRule(root=len(task.schema.names)), task.seed)
+
+        def with_class(rows: Rows, start: Mixture | None) -> Mixture:
+            found = joint(class_last(rows, task.by_class.n_classes), start)
+            return with_priors(found, task.on(rows).class_priors)
+
+        return with_class

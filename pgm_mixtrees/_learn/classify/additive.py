@@ -1,4 +1,4 @@
-"""Predicting a number by an additive model, which is a naive Bayes network refitted for it.
+"""Predicting a number by an additive model, which is a naive Bayes network trained for it.
 
 The states of the target, the last column, serve as classes. Each feature then adds one term to
 log P(target | row), so all of a wide table counts, where a tree gives the target few neighbours.
@@ -7,8 +7,7 @@ But such a model has no interactions, so held-out rows choose between it and the
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -21,8 +20,9 @@ from ..._model.mixture import Mixture
 from ..._model.regression import posteriors_of
 from ..em.runs import Monitor
 from ..em.training_set import TrainingSet
-from ..select.ensemble import TRIAL_ROWS, weighing_at_least_one
-from ..splits import N_FOLDS, sample_of, split
+from ..select.ensemble import TRIAL_ROWS
+from ..select.recipes import Recipe
+from ..splits import enough_folds, sample_of
 from ..tables.back_off import BackOff
 from ..weighting import WeightedRows
 from .augmented import ClassRows
@@ -71,7 +71,7 @@ class AdditiveFit:
 
     def fit(self, rows: Rows) -> Mixture:
         """One tree, in which the target is the parent of every feature."""
-        rows, last = weighing_at_least_one(rows.gathered()), len(self.columns)
+        rows, last = rows.gathered().weighing_at_least_one(), len(self.columns)
         star = Forests(rows.arities, np.array([[last] * last + [-1]], np.int32))
         tables, counts = BackOff.of(rows), WeightedRows.together(rows).table_counts(star)
         start = Mixture(star, np.ones(1), tables.backed_off(star, counts, counts, 1.0).tables)
@@ -81,15 +81,13 @@ class AdditiveFit:
         descent = Descent(start, _by_target(rows), self.columns, of_target, ridge)
         return descent.joint(descent.path([N_STEPS], self.monitor)[-1])
 
-    def beats(self, fit_joint: Callable[[Rows], Mixture], rows: Rows, seed: int) -> bool:
+    def beats(self, joint: Recipe, rows: Rows, seed: int) -> bool:
         """Whether it predicts held-out rows clearly better than the joint fit."""
         if len(self.columns) < FEWEST_FEATURES or max(rows.n_rows, rows.total) < FEWEST_ROWS:
             return False
         rows, errors = sample_of(rows.gathered(), TRIAL_ROWS, seed), np.zeros(2)
         means = BackOff.of(rows).states.values[-rows.arities[-1] :]
-        for number in range(min(N_FOLDS, math.ceil(ENOUGH_HELD_OUT * N_FOLDS / rows.n_rows))):
-            train, held = split(rows, number, seed)
-            if train.n_rows and held.n_rows:
-                models = [self.fit(train), fit_joint(train)]
-                errors += held.parts.sum(partial(_squared_errors, models, means))
+        for train, held in enough_folds(rows, ENOUGH_HELD_OUT, seed):
+            models = [self.fit(train), joint(train, None)]
+            errors += held.parts.sum(partial(_squared_errors, models, means))
         return bool(errors[0] < (1 - LEAST_GAIN) * errors[1])

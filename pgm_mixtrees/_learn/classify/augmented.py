@@ -23,7 +23,6 @@ from ..em.driver import Run, Stop, run_em
 from ..em.single_tree import TABLE_STOPPING
 from ..em.steps import Problem
 from ..em.training_set import TrainingSet
-from ..select.ensemble import weighing_at_least_one
 from ..tables.back_off import BackOff, BackOffTables
 from ..tables.free import LIGHT_ROW, CellPrior, FreeTables
 from ..trees.chow_liu import Trees, chow_liu
@@ -47,7 +46,7 @@ class ClassRows:
         return self.data.rows
 
     def smoothed_by(self, alpha: float | Literal["auto"]) -> ClassRows:
-        rows = weighing_at_least_one(self.rows) if alpha == "auto" else self.rows
+        rows = self.rows.weighing_at_least_one() if alpha == "auto" else self.rows
         return ClassRows(
             self.data if rows is self.rows else TrainingSet(rows), self.n_classes, alpha
         )

@@ -31,7 +31,7 @@ class Branches(NamedTuple):
     classes: np.ndarray  # of each component, ascending
 
     @classmethod
-    def pool(cls, members: list[Branches]) -> Branches:
+    def ensemble(cls, members: list[Branches]) -> Branches:
         classes = np.concatenate([member.classes for member in members])
         order = np.argsort(classes, kind="stable")
         mixture = Mixture.ensemble([member.mixture for member in members])

@@ -1,4 +1,4 @@
-"""Refitting a classifier's tables for P(class | row), as in Greiner & Zhou's ELR.
+"""Training a classifier's tables for P(class | row), as in Greiner & Zhou's ELR.
 
 1. Flatten the tables of the joint fit toward each column's marginal. Trees count related evidence
    twice, and the rows that they were fitted to cannot show that.
@@ -10,7 +10,7 @@ How far to flatten, and how many steps to take, is settled by cross-validating t
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import count
@@ -21,10 +21,15 @@ from scipy import sparse
 from scipy.optimize import minimize
 
 from ..._data.rows import Rows
+from ..._model.classes import with_priors
 from ..._model.marginals import state_marginals
 from ..._model.mixture import Mixture
+from ..._model.rounding import rounded
 from ..em.runs import Monitor
-from ..splits import N_FOLDS, split
+from ..em.training_set import TrainingSet
+from ..select.members import members_of, with_members
+from ..select.recipes import Recipe
+from ..splits import enough_folds
 from .augmented import ClassRows
 from .class_loss import Branches, ClassLoss
 from .logit_basis import States, logit_basis
@@ -37,15 +42,15 @@ ENOUGH_HELD_OUT = 2000  # rows, after which no more folds are fitted
 # More steps are not worth a held-out loss that is lower by less than this share, or these nats.
 SLACK_SHARE, SLACK = 0.01, 1e-3
 
-Learn = Callable[[ClassRows], list[Mixture]]  # the members of the joint fit to other rows
 
+class Tuning(NamedTuple):
+    """The two settings of discriminative training."""
 
-class Refit(NamedTuple):
     sharpness: float
     n_steps: int
 
 
-NO_REFIT = Refit(1.0, 0)
+UNTRAINED = Tuning(1.0, 0)
 
 
 def flattened(joint: Mixture, sharpness: float) -> Mixture:
@@ -121,43 +126,42 @@ class Fold(NamedTuple):
     held: Rows
 
 
-def _best(losses: dict[Refit, float]) -> Refit:
-    """The refit with the fewest steps among those that are about as good as any."""
+def _best(losses: dict[Tuning, float]) -> Tuning:
+    """The tuning with the fewest steps among those that are about as good as any."""
     good_enough = min(losses.values()) * (1 + SLACK_SHARE) + SLACK
-    good = [refit for refit, loss in losses.items() if loss <= good_enough]
-    return min(good, key=lambda refit: (refit.n_steps, losses[refit]))
+    good = [tuning for tuning, loss in losses.items() if loss <= good_enough]
+    return min(good, key=lambda tuning: (tuning.n_steps, losses[tuning]))
 
 
 class Search(NamedTuple):
-    losses: dict[Refit, float]  # on held-out rows, per row
+    losses: dict[Tuning, float]  # on held-out rows, per row
 
     @property
-    def best(self) -> Refit:
+    def best(self) -> Tuning:
         return _best(self.losses)
 
     def results(self) -> dict[str, np.ndarray]:
-        """One entry for each refit that was scored."""
-        lines = [refit._asdict() | {"log_loss": loss} for refit, loss in self.losses.items()]
+        """One entry for each tuning that was scored."""
+        lines = [tuning._asdict() | {"log_loss": loss} for tuning, loss in self.losses.items()]
         return {name: np.array([line[name] for line in lines]) for name in lines[0]}
 
 
 @dataclass(frozen=True, eq=False)
 class ConditionalFit:
-    """The members of an ensemble are refitted apart, so that their errors still differ."""
+    """Discriminative training of a classifier's joint fit."""
 
     data: ClassRows
     columns: Sequence[States]  # of the features
+    priors: np.ndarray  # of the classes
+    by_member: bool  # whether an ensemble's members are trained apart, so that their errors differ
     monitor: Monitor
 
-    def _folds(self, learn: Learn, seed: int) -> list[Fold]:
-        rows, folds = self.data.rows.gathered(), []
-        n_folds = min(N_FOLDS, math.ceil(ENOUGH_HELD_OUT * N_FOLDS / rows.n_rows))
-        for number in range(n_folds):
-            train, held = split(rows, number, seed)
-            if held.n_rows:
-                data = replace(self.data, data=self.data.data.part(train))
-                folds.append(Fold(learn(data), data, held))
-        return folds
+    def _members(self, joint: Mixture) -> list[Mixture]:
+        return members_of(joint) if self.by_member else [joint]
+
+    def _fold(self, recipe: Recipe, train: Rows, held: Rows) -> Fold:
+        by_class = replace(self.data, data=TrainingSet(train))
+        return Fold(self._members(recipe(train, None)), by_class, held)
 
     def _descend(
         self, data: ClassRows, sharpness: float, steps: Sequence[int], member: Mixture
@@ -165,7 +169,7 @@ class ConditionalFit:
         descent = Descent(flattened(member, sharpness), data, self.columns)
         return descent, descent.path(steps, self.monitor)
 
-    def _losses(self, folds: list[Fold], sharpness: float, horizon: int) -> dict[Refit, float]:
+    def _losses(self, folds: list[Fold], sharpness: float, horizon: int) -> dict[Tuning, float]:
         """The held-out loss per row after each number of steps up to `horizon`."""
         steps = [n for n in STEPS if n <= horizon]
         losses = np.zeros(len(steps))
@@ -173,18 +177,21 @@ class ConditionalFit:
             descend = partial(self._descend, train, sharpness, steps)
             descents = self.monitor.side_by_side(descend, members)
             for i in range(len(steps)):
-                pool = Branches.pool([descent.branches(path[i]) for descent, path in descents])
-                losses[i] += pool.held_out_loss(held)
+                ensemble = Branches.ensemble(
+                    [descent.branches(path[i]) for descent, path in descents]
+                )
+                losses[i] += ensemble.held_out_loss(held)
         losses /= sum(fold.held.total for fold in folds)
-        return {Refit(sharpness, n): float(loss) for n, loss in zip(steps, losses)}
+        return {Tuning(sharpness, n): float(loss) for n, loss in zip(steps, losses)}
 
-    def search(self, learn: Learn, seed: int) -> Search:
-        """Score some refits by cross-validation."""
-        folds = self._folds(learn, seed)
+    def search(self, recipe: Recipe, seed: int) -> Search:
+        """Score some tunings by cross-validation. The `recipe` is that of the joint fit."""
+        splits = enough_folds(self.data.rows.gathered(), ENOUGH_HELD_OUT, seed)
+        folds = [self._fold(recipe, train, held) for train, held in splits]
         if not folds:  # no class has a row to spare
-            return Search({NO_REFIT: math.inf})
-        losses = self._losses(folds, *NO_REFIT)
-        if losses[NO_REFIT] <= SLACK:  # there is nothing to gain
+            return Search({UNTRAINED: math.inf})
+        losses = self._losses(folds, *UNTRAINED)
+        if losses[UNTRAINED] <= SLACK:  # there is nothing to gain
             return Search(losses)
         for sharpness in SHARPNESSES:
             losses |= self._losses(folds, sharpness, HORIZONS[0])
@@ -194,9 +201,14 @@ class ConditionalFit:
                 losses |= self._losses(folds, best.sharpness, horizon)
         return Search(losses)
 
-    def _refit(self, refit: Refit, member: Mixture) -> Mixture:
-        descent, path = self._descend(self.data, refit.sharpness, [refit.n_steps], member)
+    def _trained(self, tuning: Tuning, member: Mixture) -> Mixture:
+        descent, path = self._descend(self.data, tuning.sharpness, [tuning.n_steps], member)
         return replace(descent.joint(path[-1]), members=member.members)
 
-    def apply(self, refit: Refit, members: list[Mixture]) -> list[Mixture]:
-        return self.monitor.side_by_side(partial(self._refit, refit), members)
+    def train(self, tuning: Tuning, joint: Mixture) -> Mixture:
+        if tuning == UNTRAINED:
+            return joint
+        members = self.monitor.side_by_side(partial(self._trained, tuning), self._members(joint))
+        if not self.by_member:
+            return members[0]
+        return with_priors(rounded(with_members(joint, members)), self.priors)

@@ -1,7 +1,7 @@
-"""The shapes in which a refit may change the logits of a table.
+"""The shapes in which discriminative training may change the logits of a table.
 
 The change to a table is P Z Cᵀ, where the columns of P and C are patterns over the states of the
-parent and of the child, and the refit chooses Z. Cells that share a pattern learn from one
+parent and of the child, and training chooses Z. Cells that share a pattern learn from one
 another's rows: neighbouring ordered states do, and so do all the lines of a table.
 """
 

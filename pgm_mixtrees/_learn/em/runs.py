@@ -1,4 +1,4 @@
-"""Several runs of EM: restarts, of which the best is kept, and ensembles, which are pooled."""
+"""Several runs of EM: restarts, of which the best is kept, and ensembles, which are averaged."""
 
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -31,13 +31,11 @@ class Monitor:
     A `watcher` is shown each new model of a run, in the calling thread and one run after another.
     """
 
-    def __init__(
-        self,
-        progress: Callable[[], object] | None = None,
-        checkpoint: Callable[[int, Run], None] | None = None,
-        watcher: Callable[[Run], object] | None = None,
-    ) -> None:
-        self._progress, self._checkpoint, self._watcher = progress, checkpoint, watcher
+    checkpoint: Callable[[int, Run], None] | None = None  # is given each run, and its number
+    watcher: Callable[[Run], object] | None = None
+
+    def __init__(self, progress: Callable[[], object] | None = None) -> None:
+        self._progress = progress
         self._shown: Mixture | None = None
         self._lock = threading.Lock()
         self._failure: BaseException | None = None
@@ -46,11 +44,11 @@ class Monitor:
         with self._lock:
             if self._failure:
                 raise self._failure
-            if self._checkpoint and run:
-                self._checkpoint(number, run)
-            if self._watcher and run and run.model is not self._shown:
+            if self.checkpoint and run:
+                self.checkpoint(number, run)
+            if self.watcher and run and run.model is not self._shown:
                 self._shown = run.model
-                self._watcher(run)
+                self.watcher(run)
             if self._progress:
                 self._progress()
 
@@ -64,7 +62,7 @@ class Monitor:
 
     def side_by_side(self, fit: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """Spread whole fits over the threads."""
-        if self._watcher:
+        if self.watcher:
             return [fit(item) for item in items]
         with self._failing_together():
             return list(thread_map(self._failing_together()(fit), items))
@@ -111,7 +109,7 @@ def fit_runs(
     return monitor.side_by_side(fit, range(len(starts)))
 
 
-def pooled(runs: Sequence[Run]) -> Mixture:
+def ensemble_of(runs: Sequence[Run]) -> Mixture:
     return Mixture.ensemble([run.model for run in runs])
 
 

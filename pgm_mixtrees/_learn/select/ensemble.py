@@ -2,7 +2,7 @@
 
 1. Hold out some rows, and try mixtures of more and more trees on the rest.
 2. Pick the few trials whose average scores best on the held-out rows.
-3. Run the recipe of each pick many times on all the rows, and average the runs.
+3. Run the schedule of each pick many times on all the rows, and average the runs.
 """
 
 from __future__ import annotations
@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._data.blocks import Block
 from ..._data.rows import Rows
 from ..._limits import TRIAL_CELLS, most_trees
 from ..._model.mixture import Mixture
@@ -24,7 +23,7 @@ from ..em.driver import Run, Stop
 from ..em.runs import Monitor
 from ..splits import hold_out, sample_of
 from ..trees.edges import EdgeRule
-from .learner import SETTLING_STEPS, Learner, Recipe
+from .learner import SETTLING_STEPS, Learner, Schedule
 from .trials import SMALL_SIZE, HeldOut, Trial, Trials
 
 SIZES, ENSEMBLE_SIZES = (2, 3, 4, 8, 16, 32, 64, 128, 256, 512), (2, 5, 16, 48, 144, 432)
@@ -79,18 +78,13 @@ class Choice(NamedTuple):
         return int(self.criteria.argmax())
 
     @property
-    def recipes(self) -> list[Recipe]:
-        """Of each run."""
-        return [trial.recipe for trial, n in zip(self.trials, self.n_runs) for _ in range(n)]
-
-    @property
     def model(self) -> Mixture:
         return average([run.model for run in self.runs], self.shares)
 
     def results(self) -> dict[str, np.ndarray]:
         """An entry for each trial."""
-        recipes = zip(Recipe._fields, zip(*(trial.recipe for trial in self.trials)))
-        found = {name: np.array(values) for name, values in recipes}
+        schedules = zip(Schedule._fields, zip(*(trial.schedule for trial in self.trials)))
+        found = {name: np.array(values) for name, values in schedules}
         return found | {
             "validation_score": np.array([trial.score for trial in self.trials]),
             "criterion": self.criteria,
@@ -109,7 +103,7 @@ def _try_sizes(trials: Trials, goal: Goal, monitor: Monitor) -> list[Trial]:
     single = trials.of_size(1, "independent") if 1 in sizes else []
     grow = partial(trials.grow, [size for size in sizes if size > 1], goal.sizes is None)
     by_start = monitor.side_by_side(grow, list(SETTLING_STEPS))
-    return single + sorted(sum(by_start, []), key=lambda trial: trial.recipe.n_components)
+    return single + sorted(sum(by_start, []), key=lambda trial: trial.schedule.n_components)
 
 
 def _picks(trials: list[Trial], allowed: Sequence[int], count: int, held_out: HeldOut) -> list[int]:
@@ -127,7 +121,7 @@ def _allot(
     trials: list[Trial], best: int, goal: Goal, held_out: HeldOut, rows: Rows
 ) -> dict[int, tuple[int, float]]:
     """For each trial that is picked, its number of runs and their share of the ensemble."""
-    sizes = [trial.recipe.n_components for trial in trials]
+    sizes = [trial.schedule.n_components for trial in trials]
     if goal.n_runs == 1 or max(sizes) == 1:
         return {best: (1, 1.0)}
     if goal.n_runs:
@@ -146,20 +140,6 @@ def _allot(
     }
 
 
-def weighing_at_least_one(rows: Rows) -> Rows:
-    """Weights that sum to less than the rows are shares, and leave no whole row to leave out."""
-    scale = rows.n_rows / rows.total
-    return rows.derive(partial(_scaled, scale)) if scale > 1 else rows
-
-
-def _scaled(factor: float, block: Block) -> Block:
-    return replace(block, weights=block.weighted(np.full(block.n_rows, factor)))
-
-
-def learner_of(rows: Rows, rule: EdgeRule, monitor: Monitor) -> Learner:
-    return Learner(weighing_at_least_one(rows).compacted(), rule, monitor.tick)
-
-
 def fit_ensemble(
     rows: Rows, validation: Rows | None, goal: Goal, rule: EdgeRule, seed: int, monitor: Monitor
 ) -> Choice:
@@ -169,27 +149,27 @@ def fit_ensemble(
     train, held = (
         (some, validation.gathered()) if validation else hold_out(some, HELD_OUT_SHARE, seed)
     )
-    held_out, learner = HeldOut(held, goal.predicts), learner_of(train, rule, monitor)
+    held_out, learner = HeldOut(held, goal.predicts), Learner.of(train, rule, monitor.tick)
     trials = _try_sizes(
         Trials(learner, held_out, seed, goal.max_iter, goal.n_runs != 1), goal, monitor
     )
 
     scores = np.array([trial.score for trial in trials])
     charge = (DOUBLING if goal.n_runs == 1 else POOLED_DOUBLING) * held_out.per_row
-    criteria = scores - charge * np.log2([trial.recipe.n_components for trial in trials])
+    criteria = scores - charge * np.log2([trial.schedule.n_components for trial in trials])
     allotted = dict(sorted(_allot(trials, int(criteria.argmax()), goal, held_out, rows).items()))
     if train is not rows:
-        learner = learner_of(rows, rule, monitor)
+        learner = Learner.of(rows, rule, monitor.tick)
 
     def fit(job: tuple[int, int]) -> Run:
-        (recipe, start, tried, *_), repeat = trials[job[0]], job[1]
+        (schedule, start, tried, *_), repeat = trials[job[0]], job[1]
         if repeat:  # the first keeps the trial's start, which led to a good optimum
-            start = learner.start(recipe.n_components, recipe.init, (seed, 0, *job))
+            start = learner.start(schedule.n_components, schedule.init, (seed, 0, *job))
         elif train is rows:
             return tried
-        elif goal.n_runs == 1 and 1 < recipe.n_components <= SMALL_SIZE:
+        elif goal.n_runs == 1 and 1 < schedule.n_components <= SMALL_SIZE:
             start = tried.model  # groups that were found must not be lost on the way again
-        run = learner.follow(recipe, start)
+        run = learner.follow(start, schedule.temperature, schedule.n_steps, schedule.n_iter)
         return replace(run, stop=Stop.MAX_ITER) if tried.stop is Stop.MAX_ITER else run
 
     jobs = [(number, repeat) for number, (count, _) in allotted.items() for repeat in range(count)]

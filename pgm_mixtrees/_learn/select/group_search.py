@@ -13,7 +13,7 @@ Random starts of other kinds then challenge the result, and replace it if they a
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import product
@@ -39,7 +39,7 @@ from ..tables.free import Dirichlet, FreeTables
 from ..trees.edges import EdgeRule
 from ..weighting import WeightedBlock, WeightedRows, responsibilities
 from .group_criteria import agreement
-from .refits import refit_pool
+from .recipes import PlainEM
 
 N_FITS = 3  # independent ones of each size
 HEATS = (5, 15)  # the iterations after which a race drops runs
@@ -106,11 +106,11 @@ def _overlap(first: Mixture, second: Mixture, block: Block) -> np.ndarray:
     return block.weighted(a) @ b.T
 
 
-def refit_groups(model: Mixture, problem: Problem) -> Mixture:
-    """The model of other rows. Each group takes the place of the one with which it shares most."""
-    problem = _sharing_edges(problem) if shares_edges(model) else problem
-    found = refit_pool(model, problem, FINISH)
-    overlap = problem.rows.parts.sum(partial(_overlap, model, found))
+def groups_again(problem_of: Callable[[Rows], Problem], rows: Rows, start: Mixture) -> Mixture:
+    """A recipe, in which each group takes the place of the one with which it shares most rows."""
+    problem = _sharing_edges(problem_of(rows)) if shares_edges(start) else problem_of(rows)
+    found = PlainEM(lambda _: problem, FINISH)(rows, start)
+    overlap = problem.rows.parts.sum(partial(_overlap, start, found))
     return found.select(linear_sum_assignment(overlap, maximize=True)[1])
 
 

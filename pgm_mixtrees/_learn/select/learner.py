@@ -35,7 +35,7 @@ LABEL_BUMP = 1.0  # the logarithm of the factor for the label of a start's centr
 TOLERANCE = 1e-3  # nats a row, below which a step is not worth taking
 
 
-class Recipe(NamedTuple):
+class Schedule(NamedTuple):
     """All that a run needs, beside its rows and its start."""
 
     n_components: int
@@ -56,7 +56,11 @@ class Learner:
 
     rows: Rows
     rule: EdgeRule
-    tick: Callable[[], None] = lambda: None  # is called after each step
+    tick: Callable[[], None]  # is called after each step
+
+    @classmethod
+    def of(cls, rows: Rows, rule: EdgeRule, tick: Callable[[], None] = lambda: None) -> Learner:
+        return cls(rows.weighing_at_least_one().compacted(), rule, tick)
 
     @cached_property
     def tables(self) -> BackOffTables:
@@ -110,12 +114,13 @@ class Learner:
             counts = _with_gaps(before.model, weighted, forests, counts)
         return self._adapted(forests, masses, counts)
 
-    def finish(self, adapted: Adapted, temperature: float, stopping: Stopping) -> Run:
-        """Plain EM on the tables, and then each state's share as the rows have it."""
+    def finish(
+        self, adapted: Adapted, temperature: float, stopping: Stopping, score: float = -np.inf
+    ) -> Run:
+        """Plain EM on the tables, and then the rows' own marginals. `score` is the held-out one."""
         model, family = adapted.model, FreeTables(None, CellPrior(adapted.pseudocounts))
         weigh = partial(responsibilities, temperature=temperature)
         problem = Problem(self.rows, family, self.rule, weigh, learns_edges=False)
-        score = stopping.validate(model) if stopping.validate else -np.inf
         is_exact = len(model) == 1 and self.rows.complete
         stop = Stop.CONVERGED if is_exact else Stop.UNFINISHED
         run = run_em(problem, Run(model, [evaluate(problem, model)], stop, score), stopping)
@@ -127,12 +132,10 @@ class Learner:
     def _totals(self) -> np.ndarray:
         return WeightedRows.together(self.rows).state_counts()[0]
 
-    def follow(self, recipe: Recipe, start: Mixture) -> Run:
-        """A run as long as the one that held-out rows stopped."""
-        adapted = after_steps(
-            partial(self.step, recipe.temperature), Adapted(start), recipe.n_steps
-        )
-        run = self.finish(adapted, recipe.temperature, Stopping(recipe.n_iter, TOLERANCE))
+    def follow(self, start: Mixture, temperature: float, n_steps: int, n_iter: int) -> Run:
+        """A run with the steps of a `Schedule`, which held-out rows have set."""
+        adapted = after_steps(partial(self.step, temperature), Adapted(start), n_steps)
+        run = self.finish(adapted, temperature, Stopping(n_iter, TOLERANCE))
         return run if run.stop.is_final else replace(run, stop=Stop.VALIDATION)
 
 

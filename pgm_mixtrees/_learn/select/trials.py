@@ -16,7 +16,7 @@ from ..._model.mixture import Mixture
 from ..em.driver import Run, Stopping, drive
 from ..em.runs import cheap_restarts
 from ..em.steps import Iteration
-from .learner import TOLERANCE, Adapted, Learner, Recipe
+from .learner import TOLERANCE, Adapted, Learner, Schedule
 
 TEMPERATURES = (1.0, 1.7, 3.0, 5.0, 8.0)
 SMALL_SIZE = 8  # up to which a size that does not help is no reason to stop
@@ -86,7 +86,7 @@ class HeldOut:
 class Trial(NamedTuple):
     """A run that held-out rows stopped."""
 
-    recipe: Recipe
+    schedule: Schedule
     start: Mixture
     run: Run
     row_scores: RowScores
@@ -154,10 +154,10 @@ class Trials:
 
     def _finished(self, start: Mixture, init: str, step: _Step) -> Trial:
         stopping = Stopping(self.max_iter, self._margin(STEP_GAIN), self.held_out.score, 1)
-        run = self.learner.finish(step.adapted, step.temperature, stopping)
-        recipe = Recipe(len(start), init, step.temperature, step.number, len(run.history))
+        run = self.learner.finish(step.adapted, step.temperature, stopping, step.score)
+        schedule = Schedule(len(start), init, step.temperature, step.number, len(run.history))
         scores = self.held_out.row_scores(run.model)
-        return Trial(recipe, start, run, scores, self.held_out.mean(scores))
+        return Trial(schedule, start, run, scores, self.held_out.mean(scores))
 
     def of_size(self, size: int, init: str, coolest: float = 1.0) -> list[Trial]:
         """The trial at the best temperature from `coolest` up.
@@ -185,7 +185,7 @@ class Trials:
         trials: list[Trial] = []
         for size in sizes:
             best = max(trials, key=lambda trial: trial.score, default=None)
-            new = self.of_size(size, init, best.recipe.temperature if best else 1.0)
+            new = self.of_size(size, init, best.schedule.temperature if best else 1.0)
             trials += new
             helps = best is None or any(self._helps(trial, best) for trial in new)
             if stop_early and size > SMALL_SIZE and not helps:
