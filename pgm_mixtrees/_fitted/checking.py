@@ -39,6 +39,11 @@ DRAWN_PER_ROW, FEWEST_DRAWN = 5, 5000  # rows drawn from the model, for each rea
 MAX_WORK = 3 * 10**10  # conditions × rows × bins
 EXACT_TESTS, MAX_LISTED = 30, 20
 _BATCH_CELLS = 2**23
+_RULES_CAVEAT = (
+    "Answers follow the rules only roughly. An answer that is off was not counted if the model's "
+    "samples, which keep the rules, agree with the rows."
+)
+_TUNED_CAVEAT = "The joint fit was checked, not the answers for the target that were tuned from it."
 
 
 class Statement(NamedTuple):
@@ -61,6 +66,7 @@ class Check(NamedTuple):
     misfits: list[Misfit]  # worst first
     n_questions: int
     allows_for_rules: bool
+    skips_predictor: bool  # networks tuned for the target, which answer plain questions about it
 
     @property
     def verdict(self) -> str:
@@ -76,13 +82,9 @@ class Check(NamedTuple):
 
     @property
     def caveat(self) -> str:
-        """What was not counted as a misfit, or an empty text."""
-        if not (self.allows_for_rules and self.n_questions):
-            return ""
-        return (
-            "Answers follow the rules only roughly. An answer that is off was not counted if the "
-            "model's samples, which keep the rules, agree with the rows."
-        )
+        """What the check leaves out, or an empty text."""
+        caveats = [_RULES_CAVEAT] * self.allows_for_rules + [_TUNED_CAVEAT] * self.skips_predictor
+        return " ".join(caveats) if self.n_questions else ""
 
 
 class _Binned(NamedTuple):
@@ -286,7 +288,8 @@ def check_fit(
     suspects = zip(range(EXACT_TESTS), _suspects(statements, conditions, scores))
     tested = [_tested(joint, rows, keeping_rules, parts, n_questions) for _, parts in suspects]
     misfits = sorted((one for one in tested if one.p_value < LEVEL), key=lambda one: one.p_value)
-    return Check(misfits[:MAX_LISTED], n_questions, has_rules)
+    skips_predictor = joint.predictor is not None and joint.predictor.least_known <= 2
+    return Check(misfits[:MAX_LISTED], n_questions, has_rules, skips_predictor)
 
 
 def question_of(joint: Distribution, misfit: Misfit) -> str:

@@ -48,8 +48,13 @@ def sizes_table(fitted: Fitted) -> TextTable:
     return TextTable("How many groups", note, ["groups", *(h for h, _ in shown.values()), ""], rows)
 
 
-def profiles_table(fitted: Fitted, profiles: pd.DataFrame, names: Sequence[str]) -> TextTable:
-    """From the `profiles` of a model's resamples, in the order of the columns and their states."""
+def profiles_table(
+    fitted: Fitted, profiles: pd.DataFrame, names: Sequence[str], headings: Sequence[str] = ()
+) -> TextTable:
+    """Each state's probability in each group, with its bootstrap interval.
+
+    `names` are the groups'. `headings` name all the states, in place of "column = state".
+    """
     cells = {
         (line.component, line.variable, line.state): (
             f"{line.probability:.0%} ({100 * line.low:.0f}-{100 * line.high:.0f})"
@@ -59,8 +64,9 @@ def profiles_table(fitted: Fitted, profiles: pd.DataFrame, names: Sequence[str])
     groups, node = range(len(names)), fitted.joint.component_node
     rows = [["share of the rows", *(cells[k, node, k] for k in groups)]]
     states = list(zip(*fitted.joint.readable_states[:2]))
-    for name, state in states[:MAX_PROFILE_LINES]:
-        rows.append([f"{spell(name)} = {spell(state)}", *(cells[k, name, state] for k in groups)])
+    headings = headings or [f"{spell(name)} = {spell(state)}" for name, state in states]
+    for heading, (name, state) in zip(headings, states[:MAX_PROFILE_LINES]):
+        rows.append([heading, *(cells[k, name, state] for k in groups)])
     note = "The share of each answer in each group, with its 95% interval."
     if len(states) > MAX_PROFILE_LINES:
         note += f" Shown are the first {MAX_PROFILE_LINES} of {len(states):,} answers."

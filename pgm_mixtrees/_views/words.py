@@ -80,7 +80,11 @@ def bins_in_words(column: Column) -> list[str]:
     ):
         labels = _rounded_bins(cuts, scale.decimals, scale.span[1] - scale.span[0])
         lowest = scale.unit.text(float(scale.span[0]))  # such as the 0 of "up to 0"
-        return [lowest, *labels[1:]] if labels[0] == f"up to {lowest}" else labels
+        if labels[0] == f"up to {lowest}":
+            labels[0] = lowest
+            if labels[1].startswith(f"{lowest} to "):
+                labels[1] = f"over {labels[1]}".replace(" to ", ", up to ")
+        return labels
     ends = [_WHOLE_MINUTE.sub(r"\1", scale.unit.text(cut)) for cut in cuts]
     return _between(ends, "after" if scale.unit.noun in ("date", "time") else "over")
 

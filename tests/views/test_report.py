@@ -174,6 +174,15 @@ def test_it_opens_with_plain_words_and_marks_what_is_ignored(data, tmp_path):
     assert not re.search("TreeMixture|of the weight|-inf|λ|[Cc]omponent", words)
 
 
+def test_a_long_list_of_rules_is_folded_and_no_small_count_is_given(tmp_path):
+    X = pd.DataFrame({f"x{j}": np.arange(1000) % 3 for j in range(15)}).assign(gappy=[1, 2] * 500)
+    X.loc[:2, "x1"], X.loc[:1, "gappy"] = [1, 2, 0], np.nan
+    model = mt.ChowLiuTree(rules=[f"x0 gives x{j}" for j in range(1, 15)]).fit(X)
+    words = words_of(page_of(model, tmp_path))
+    assert "x0 gives x1 1,000 &lt;5" in words and "x0 gives x12 1,000 0 2 more" in words
+    assert "Under 5 cells are missing" in words and "&lt;5 missing" in words
+
+
 def test_labels_are_in_a_readers_order():
     for labels in (
         ["<100", "100<=X<500", "500<=X<1000", ">=1000", "no known savings"],
@@ -199,6 +208,7 @@ def test_labels_are_in_a_readers_order():
             ["up to -1", "0 to 15", "16", "17 to 20", "21 or more"],
         ),
         (np.arange(30) / 4, [0.005, 3], ["0", "0.01 to 3", "3.01 or more"]),
+        (np.arange(30) * 1.01, [0.005, 3], ["0", "over 0, up to 3", "over 3"]),
         (np.arange(30) + 0.0001, [7.86, 10.51], ["up to 7.86", "7.86 to 10.51", "over 10.51"]),
         (np.arange(30) * 9999, [129_000], ["up to 129000", "over 129000"]),
         (np.sqrt(np.arange(30)), [1.5, 3], ["up to 1.5", "1.5 to 3", "over 3"]),

@@ -215,6 +215,16 @@ def test_on_a_phone_a_table_leaves_its_node_and_its_row_labels_in_view(wide_tabl
     assert cells.count() == 0 and page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
+def test_on_a_phone_the_tables_of_groups_scroll_and_name_bins_in_words(data, visit):
+    X = pd.DataFrame(dict.fromkeys("abc", data[1][::4])).assign(size=np.arange(250))
+    model = mt.LatentClasses([2], effort=0.01, random_state=0).fit(X)
+    page = visit(model, PHONE, X=X, n_resamples=2)
+    assert page.locator("#groups .scroll").first.evaluate("e => e.matches('.overflows')")
+    assert "size is up to " in page.inner_text("#groups") and "inf" not in page.inner_text(
+        "#groups"
+    )
+
+
 def test_print_has_every_table_and_a_long_list_of_labels_opens(wide_tables, visit):
     page = visit(wide_tables)
     last = page.locator("#variables .state", has_text="label_9").first

@@ -108,7 +108,8 @@ def test_every_kind_of_model_takes_its_rows(data, model, tmp_path):
     X = X.assign(e=X.a + np.linspace(0, 1, 200))
     page = page_of(model.fit(X, y), tmp_path, X=X.assign(other=1), y=y, n_resamples=2)
     assert "2 refits" in page and ("Called yes" in page) == hasattr(model, "classes_")
-    assert ("do not describe the data" in page) == hasattr(model, "refit_params_")
+    for words in "do not describe the data", "The joint fit was checked":
+        assert (words in page) == hasattr(model, "refit_params_")
     with pytest.raises(ValueError, match="y is of use only with the rows"):
         page_of(model, tmp_path, y=y)
 

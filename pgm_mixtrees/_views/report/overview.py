@@ -9,7 +9,7 @@ from ..._model.marginals import hub_information
 from ..._wording import counted
 from ..drawing.diagram import largest
 from ..drawing.labels import text_of
-from ..words import MAX_LABEL, ShownVariable, percent
+from ..words import LEAST_COUNT, MAX_LABEL, ShownVariable, percent, row_count
 from .dependencies import USUAL_NOISE, Dependencies, Dependency
 from .held_out import HeldOutFit
 from .misfits import Misfits
@@ -64,10 +64,12 @@ def _rows(subject: Subject) -> str:
     if not training.gaps.any():
         return f"{text}. No cell is missing."
     worst, cells = int(training.gaps.argmax()), int(training.gaps.sum())
+    if cells < LEAST_COUNT:
+        return f"{text}. Under {LEAST_COUNT} cells are missing. Those rows still count."
     share = percent(cells / (training.n_rows * len(training.gaps)))
     return (
-        f"{text}. {counted(cells, 'cell')} ({share}) {'is' if cells == 1 else 'are'} missing, most "
-        f"in “{subject.variables[worst].name}” ({training.gaps[worst]:,}). Those rows still count."
+        f"{text}. {cells:,} cells ({share}) are missing, most in “{subject.variables[worst].name}” "
+        f"({row_count(training.gaps[worst])}). Those rows still count."
     )
 
 
@@ -139,7 +141,8 @@ def _finding(subject: Subject, dependencies: Dependencies) -> str:
         return (
             f"“{subject.target_name}” is most closely linked with “{other}”. {link.example}".strip()
         )
-    return f"The strongest link is between “{first}” and “{second}”. {link.example}".strip()
+    opening = "Within a class, the" if subject.fitted.is_gaussian else "The"
+    return f"{opening} strongest link is between “{first}” and “{second}”. {link.example}".strip()
 
 
 def _ignored(columns: list[ListedColumn]) -> str:

@@ -62,9 +62,15 @@ def _group_tables(subject: Subject) -> list[TextTable]:
     fitted, names = subject.fitted, subject.component_names
     if not fitted.counts_groups:
         return []
-    profiles = subject.study.profiles if subject.study else None
-    with_intervals = [] if profiles is None else [profiles_table(fitted, profiles, names)]
-    return [sizes_table(fitted), *with_intervals, *tables_beside(fitted, names)]
+    tables = [sizes_table(fitted)]
+    if subject.study and subject.study.profiles is not None:
+        in_words = [
+            variable.finding(variable.place_of_bin(state))
+            for variable in subject.variables
+            for state in range(len(variable.labels))
+        ]
+        tables.append(profiles_table(fitted, subject.study.profiles, names, in_words))
+    return tables + tables_beside(fitted, names)
 
 
 def _template() -> jinja2.Template:

@@ -15,7 +15,8 @@ function spreadInWords(variable, posterior, baseRates) {
   const [now, base] = [posterior, baseRates].map((one) => valueShares(variable, one));
   if (!now) return "no value";
   const [low, high] = [0.05, 0.95].map((level) => text(quantileOf(scale, now, level)));
-  return `${text(meanOf(scale, now))} on average (base ${text(meanOf(scale, base))}); 90% from ${low} to ${high}`;
+  const bulk = low === high ? `at least 90% are ${low}` : `90% from ${low} to ${high}`;
+  return `${text(meanOf(scale, now))} on average (base ${text(meanOf(scale, base))}); ${bulk}`;
 }
 
 // Bars of equal width over the bulk of the base distribution, and the part of each state in each.
