@@ -8,6 +8,9 @@ from matplotlib.ticker import MaxNLocator
 from .._data.columns import Column
 from .._data.scales import Scale
 from .._fitted.summaries import states_at
+from .._model import inference
+from .._model.inference import MISSING, Evidence
+from .._model.mixture import Mixture
 
 BAND_LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 TAILS = 0.005  # of the rows, left off at each end: out there a curve is mostly smoothing
@@ -18,6 +21,11 @@ FEWEST_STATES = 3  # for a curve
 class Band(NamedTuple):
     x: np.ndarray  # (m,), rising
     quantiles: np.ndarray  # (BAND_LEVELS, m)
+
+
+def pair_joint(mixture: Mixture, u: int, v: int) -> np.ndarray:
+    nothing = Evidence(np.full(len(mixture.arities), MISSING))
+    return inference.joint(mixture, [u, v], nothing).reshape(mixture.arities[[u, v]])
 
 
 def is_numeric(column: Column) -> bool:

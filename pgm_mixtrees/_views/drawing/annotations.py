@@ -106,7 +106,5 @@ def names_of_components(fitted: Fitted | None, given: Any, noun: str) -> list[st
 
 
 def with_names(diagram: Diagram, names: list[str]) -> Diagram:
-    """Name each tree. `names` has one for each of the model's components, or is empty."""
-    if not names:
-        return diagram
+    """Name each tree. `names` has one for each of the model's components."""
     return replace(diagram, trees=[replace(t, name=names[t.number]) for t in diagram.trees])

@@ -22,9 +22,11 @@ PALETTE = (
     *("#56b4e9", "#7b52ab", "#8c6d31", "#555555", "#b5bd00"),
 )
 MARKERS = "os^Dv<>P"
+RING: dict[str, Any] = {"color": ORANGE, "fillstyle": "none", "markersize": 14, "mew": 1.5}
 TITLE_SIZE, TITLE_ROOM, KEY_SIZE = 10.5, 22.0, 8.0
 INCH = 72  # points
 _BORDER, _BETWEEN = 10.0, 24.0
+_MOST_ACROSS = 3  # panels
 _WIDEST_ROW = 960.0  # points; a wider picture shrinks on a screen until its labels are lost
 _MAX_SIDE = 8000  # pixels on the screen, where a huge picture gets a lower resolution
 
@@ -50,13 +52,16 @@ def one_axes(ax: object, width: float = 420, height: float = 280) -> Axes:
     return ax
 
 
-def axes_grid(
-    ax: object, count: int, size: tuple[float, float], most_across: int = 3
-) -> list[Axes]:
+def given_axes(ax: object) -> list[Axes]:
+    """The user's `ax`, which may be one Axes or an array of them, as a flat list."""
+    return [one_axes(item) for item in np.ravel(np.array(ax, object))]
+
+
+def axes_grid(ax: object, count: int, size: tuple[float, float]) -> list[Axes]:
     """The user's axes, or a new figure with rows of panels of this size in points."""
     if ax is not None:
-        return [one_axes(item) for item in np.ravel(np.array(ax, object))[:count]]
-    down = -(-count // most_across)
+        return given_axes(ax)[:count]
+    down = -(-count // _MOST_ACROSS)
     across, enlarged = -(-count // down), 1.4 if count == 1 else 1.0
     figure = new_figure(enlarged * size[0] * across, enlarged * size[1] * down, "constrained")
     return [figure.add_subplot(down, across, place + 1) for place in range(count)]
@@ -161,7 +166,7 @@ def panels(
         if key or notes:
             figure.legend(loc="lower center", ncols=max(columns, 1), **style)
     else:
-        given = [one_axes(item) for item in np.ravel(np.array(ax, object))]
+        given = given_axes(ax)
         if len(given) != 1 and len(given) < len(sizes):
             raise ValueError(
                 f"There are {len(sizes)} trees to draw but {len(given)} axes. Pass one Axes, or "

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ..._fitted.record import record_of
 from ..._wording import Advice, InputError, Option, counted
-from .canvas import BLUE, GREY, KEY_SIZE, ORANGE, PALETTE, finish, one_axes
+from .canvas import BLUE, GREY, KEY_SIZE, PALETTE, RING, finish, one_axes
 from .groups import draw_selection
 
 
@@ -64,8 +64,7 @@ def draw_search(model: object, ax: object) -> Figure:
     ax.plot(tried, tops, color=GREY, linewidth=1, zorder=1)
     ax.scatter(sizes, scores, 24, BLUE, zorder=2)
     best = int(np.nanargmax(results["criterion"]))
-    ring: dict[str, Any] = {"fillstyle": "none", "markersize": 14, "markeredgewidth": 1.5}
-    ax.plot(sizes[best], scores[best], "o", color=ORANGE, **ring)
+    ax.plot(sizes[best], scores[best], "o", **RING)
 
     ax.set_xscale("log", base=2)
     ticks = [tried[0]]

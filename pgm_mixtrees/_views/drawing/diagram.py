@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Real
 
 import networkx as nx
@@ -13,9 +14,10 @@ from ..._fitted.record import Fitted, Form, record_of
 from ..._io.networks.importing import read_trees
 from ..._model.graph import Graph
 from ..._wording import listed
-from .labels import rounded, text_of
+from .labels import text_of
 
 NO_INFORMATION = 1e-9  # nats; an edge with less has only rounding error
+THINNEST, WIDEST = 0.6, 4.2  # edges, in points
 ALL_CLASSES = "All classes"
 HIDDEN_NOTE = "Each column stands for its hidden variable. Widths are those between the columns."
 PRUNED_NOTE = "All pairs are linked; shown is the tree of the strongest links."
@@ -37,7 +39,7 @@ class ShownTree:
     def title(self) -> str:
         if self.name in ("", ALL_CLASSES):
             return self.name
-        return f"{self.name}: λ = {rounded(self.weight)}"
+        return f"{self.name}: λ = {self.weight:#.2g}"
 
     def edges(self) -> dict[frozenset[int], int]:
         """Map each undirected edge to its child node."""
@@ -54,16 +56,17 @@ class Diagram:
     notes: list[str] = field(default_factory=list)
     is_posterior: bool = False  # whether certainties are probabilities, and not shares of resamples
 
-    @property
-    def record(self) -> Fitted:
-        assert self.fitted is not None
-        return self.fitted
-
-    @property
+    @cached_property
     def strongest(self) -> float:
         """The most information on any edge, those from the class included."""
         from_class = [tree.to_hub for tree in self.trees if tree.to_hub is not None]
         return float(np.max([tree.information for tree in self.trees] + from_class))
+
+    def width_for(self, information: float) -> float:
+        if self.unit is None:
+            return 1.2
+        fraction = min(information / max(self.strongest, NO_INFORMATION), 1.0)
+        return THINNEST + (WIDEST - THINNEST) * fraction
 
     def marks(self) -> dict[frozenset[int], str]:
         """Mark each edge that is not in all trees, by whether "one" or "several" have it."""

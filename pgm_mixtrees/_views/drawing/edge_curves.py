@@ -10,9 +10,8 @@ from matplotlib.figure import Figure
 from ..._data.inputs import Table, as_table
 from ..._data.schema import locate
 from ..._fitted.record import Fitted, record_of
-from ..._model import inference
 from ..._wording import Advice, InputError, Option, listed
-from ..bands import band_of, is_numeric, scale_of, ticks_of
+from ..bands import band_of, is_numeric, pair_joint, scale_of, ticks_of
 from .canvas import BLUE, GREY, KEY_SIZE, as_typed, axes_grid, figure_of
 from .diagram import NO_INFORMATION
 from .labels import text_of
@@ -61,9 +60,8 @@ def _positions(fitted: Fitted, table: Table, j: int) -> np.ndarray:
 
 
 def _paint(ax: Axes, fitted: Fitted, edge: tuple[int, int], table: Table | None) -> None:
-    mixture, scales = fitted.mixture, [scale_of(fitted.schema.columns[j]) for j in edge]
-    nothing = inference.Evidence(np.full(len(mixture.arities), inference.MISSING))
-    joint = inference.joint(mixture, list(edge), nothing).reshape(mixture.arities[list(edge)])
+    scales = [scale_of(fitted.schema.columns[j]) for j in edge]
+    joint = pair_joint(fitted.mixture, *edge)
     x, (lowest, low, median, high, highest) = band_of(scales[0], scales[1], joint)
     ax.fill_between(x, lowest, highest, color=BLUE, alpha=0.16, linewidth=0, label="90% of rows")
     ax.fill_between(x, low, high, color=BLUE, alpha=0.3, linewidth=0, label="50% of rows")
@@ -89,12 +87,7 @@ def draw_curves(
     fitted = record_of(model)
     if fitted is None or not fitted.has_tables:
         raise InputError(Option("kind", "curves"), " takes a density or a discrete classifier.")
-    if features is None:
-        edges = _strongest_edges(
-            fitted, count if ax is None else min(count, np.array(ax, object).size)
-        )
-    else:
-        edges = [_named_pair(fitted, features)]
+    edges = _strongest_edges(fitted, count) if features is None else [_named_pair(fitted, features)]
     table = None if X is None else as_table(X)
     axes = axes_grid(ax, len(edges), (250, 200))
     for panel, edge in zip(axes, edges):

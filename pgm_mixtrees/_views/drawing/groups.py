@@ -23,8 +23,8 @@ from .canvas import (
     GREY,
     INK,
     KEY_SIZE,
-    ORANGE,
     PALETTE,
+    RING,
     Zoom,
     figure_of,
     finish,
@@ -53,8 +53,7 @@ def draw_selection(selection: pd.DataFrame, chosen: int, ax: object) -> Figure:
         linewidth=1,
         label="ICL: also charges for overlap",
     )
-    ring: dict[str, Any] = {"fillstyle": "none", "markersize": 13, "markeredgewidth": 1.5}
-    ax.plot(chosen, selection.loc[chosen, "bic"], "o", color=ORANGE, label="chosen", **ring)
+    ax.plot(chosen, selection.loc[chosen, "bic"], "o", label="chosen", **RING)
     ax.set_xticks(selection.index[:: 1 + len(selection) // 20])
     ax.margins(0.07, 0.1)
     ax.legend(frameon=False, fontsize=KEY_SIZE)

@@ -75,8 +75,8 @@ def draw_information(model: object, ax: Any) -> Figure:
     diagram = summary_diagram(model, 2)
     table, title = _table(diagram.fitted)
     d, names = len(table), diagram.names
-    if d > len(names):  # a multinet's trees leave out the class
-        names = diagram.record.variables.names
+    if diagram.fitted and d > len(names):  # a multinet's trees leave out the class
+        names = diagram.fitted.variables.names
     # On a linear scale, two columns that repeat each other would bleach all the rest.
     norm = PowerNorm(0.5, 0, max(table.max(), 1e-3))
     ax, cell = _heat_map(ax, table, names[:d], norm, "nats")

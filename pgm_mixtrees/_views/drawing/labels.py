@@ -77,8 +77,3 @@ def width_of(text: str, size: float = FONT_SIZE) -> float:
 def box_of(label: str) -> np.ndarray:
     """The width and height of a node."""
     return np.array([max(HINTING * width_of(label) + 10, 20), LINE * (label.count("\n") + 1) + 6])
-
-
-def rounded(value: float) -> str:
-    """Format a weight with two significant digits."""
-    return f"{value:#.2g}"

@@ -8,13 +8,12 @@ import networkx as nx
 import numpy as np
 
 from ..._model.forests import Forests
-from .diagram import NO_INFORMATION, Diagram, ShownTree
+from .diagram import THINNEST, Diagram, ShownTree
 from .geometry import NodeLayout, bezier
 from .labels import box_of, wrapped
 from .layout import lay_out
 
 MAX_NODES = 2000
-THINNEST, WIDEST = 0.6, 4.2
 MARGIN = 4.0
 # How far an arc leaves the straight line near each of its ends, as a share of its length.
 _BENDS = np.array(list(product([0.07, -0.07, 0.2, -0.2, 0.35, -0.35, 0.55, -0.55], repeat=2)))
@@ -43,12 +42,6 @@ class Scene(NamedTuple):
     size: np.ndarray
     nodes: list[Node]
     arrows: list[Arrow]  # from back to front
-
-
-def width_for(diagram: Diagram, information: float, strongest: float) -> float:
-    if diagram.unit is None:
-        return 1.2
-    return THINNEST + (WIDEST - THINNEST) * min(information / max(strongest, NO_INFORMATION), 1.0)
 
 
 def _arrow(u: int, v: int, route: np.ndarray, width: float, role: str) -> Arrow:
@@ -152,12 +145,12 @@ def _hub_arrows(
     if tree.to_hub is None:
         return []
     hub, arrows = len(tree.parents) - 1, []
-    start, strongest = layout.centres[hub] + (0, boxes[hub, 1] / 2), diagram.strongest
+    start = layout.centres[hub] + (0, boxes[hub, 1] / 2)
     for v in sorted(layout.centres.keys() - {hub}):
         side = 1 if layout.centres[v][0] > start[0] else -1
         end = layout.centres[v] - (boxes[v] / 2 - 1) * (side, 1)
         control = (0.7 * start[0] + 0.3 * end[0], 0.3 * start[1] + 0.7 * end[1])
-        width = width_for(diagram, tree.to_hub[v], strongest) if diagram.unit else THINNEST
+        width = diagram.width_for(tree.to_hub[v]) if diagram.unit else THINNEST
         arrows.append(_arrow(hub, v, bezier(start, control, end), width, "hub"))
     return arrows
 
@@ -173,7 +166,7 @@ def scenes_of(
             "the strongest edges."
         )
     groups = [trees] if shared else [[tree] for tree in trees]
-    marks, strongest = diagram.marks() if shared else {}, diagram.strongest
+    marks = diagram.marks() if shared else {}
     labels: dict[int, str] = {}
     scenes, boxes = [], np.full((d, 2), np.inf)
     for group in groups:
@@ -198,7 +191,7 @@ def scenes_of(
                 else:
                     route = _arc(u, v, layout, boxes)
                 role = marks.get(frozenset((u, v)), "plain")
-                width = width_for(diagram, tree.information[v], strongest)
+                width = diagram.width_for(tree.information[v])
                 certainty = None if tree.certainty is None else float(tree.certainty[v])
                 arrows.append(_arrow(u, v, route, width, role)._replace(certainty=certainty))
             nodes.sort(key=lambda node: (round(node.centre[1]), node.centre[0]))

@@ -12,10 +12,21 @@ from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
 
 from .annotations import SURENESS, sureness_of
-from .canvas import BLUE, INK, ORANGE, Zoom, dashed, figure_of, key_line, one_axes, panels, size_of
+from .canvas import (
+    BLUE,
+    INK,
+    ORANGE,
+    Zoom,
+    dashed,
+    figure_of,
+    given_axes,
+    key_line,
+    panels,
+    size_of,
+)
 from .diagram import NO_INFORMATION, Diagram
 from .labels import FONT_SIZE, literal
-from .scene import Scene, scenes_of, width_for
+from .scene import Scene, scenes_of
 
 EDGE_COLOURS = {"plain": BLUE, "several": "#a98bc9", "one": ORANGE, "hub": "#e6c892"}
 _ROUNDED = "round,pad=0,rounding_size=4"
@@ -97,11 +108,11 @@ def _paint(ax: Axes, scene: Scene, is_posterior: bool) -> None:
 def draw_trees(diagram: Diagram, ax: object, max_nodes: int, shared: bool) -> Figure:
     room = (520.0, 440.0) if len(diagram.trees) == 1 else (340.0, 380.0)
     if ax is not None and len(diagram.trees) == 1:
-        room = tuple(size_of(one_axes(np.ravel(np.array(ax, object))[0])) * 1.25)
+        room = tuple(size_of(given_axes(ax)[0]) * 1.25)
     scenes, notes = scenes_of(diagram, max_nodes, shared, room)
     key = []
     if ax is None:  # on the user's axes, widths shrink with the picture
-        key += width_key(diagram, lambda nats: width_for(diagram, nats, diagram.strongest))
+        key += width_key(diagram, diagram.width_for)
     if shared and len(scenes) > 1:
         key += difference_key(diagram)
     if ax is None and diagram.trees[0].to_hub is not None:

@@ -10,9 +10,10 @@ from scipy.special import kl_div
 
 from ..._gaussian.model import pooled_variances
 from ..._model.marginals import state_marginals
+from ..bands import pair_joint
 from ..drawing.diagram import Diagram, largest
 from ..words import percent
-from .dependencies import Edges, information_in, pair_joint, states_by_target
+from .dependencies import Edges, information_in, states_by_target
 from .overlap import Overlap
 from .subject import Subject
 
@@ -23,12 +24,6 @@ FEWEST_ROWS, LEAST_SHARE = 10, 0.01  # that have a finding, if it is to speak fo
 _LEAST_GAP = 0.02  # in probability
 _LEAST_SHIFT = 0.05  # of a mean, in standard deviations
 _LEAST_EXCESS = 0.005  # nats on an edge, over twice what its pair has in any other group
-
-
-class Finding(NamedTuple):
-    what: str
-    inside: float  # its probability in one class or group
-    overall: float
 
 
 class Difference(NamedTuple):
@@ -52,16 +47,15 @@ class Contrasts(NamedTuple):
     total: int
 
 
-def findings(subject: Subject, inside: np.ndarray, overall: np.ndarray) -> list[Finding]:
+def _group_traits(subject: Subject, inside: np.ndarray, overall: np.ndarray) -> list[Difference]:
     """For each feature, the label that is most over-represented in a group, strongest first."""
     found, gains = [], []
-    features = subject.variables[: len(subject.fitted.schema.names)]
-    for variable, (here, everywhere) in zip(
-        features, subject.by_label(np.array([inside, overall]))
-    ):
+    by_variable = subject.by_label(np.array([inside, overall]))
+    for variable, (here, everywhere) in zip(subject.variables, by_variable):
         gain = kl_div(here, np.maximum(everywhere, 1e-308)) * (here - everywhere >= _LEAST_GAP)
         best = int(gain.argmax())
-        found.append(Finding(variable.finding(best), here[best], everywhere[best]))
+        chances = here[best], everywhere[best]
+        found.append(Difference(variable.finding(best), list(map(percent, chances)), chances))
         gains.append(gain[best])
     return [found[v] for v in largest(np.array(gains), MAX_TRAITS) if gains[v] > 0]
 
@@ -148,10 +142,7 @@ def _groups(subject: Subject, diagram: Diagram, overlap: Overlap) -> Contrasts:
     overall = mixture.weights @ shares
     for tree in diagram.trees:
         k, weight = tree.number, tree.weight
-        traits = [
-            Difference(what, [percent(inside), percent(everywhere)], (inside, everywhere))
-            for what, inside, everywhere in findings(subject, shares[k], overall)
-        ]
+        traits = _group_traits(subject, shares[k], overall)
         # Components can differ in their dependencies alone.
         links = [(names[u], names[v]) for u, v in islice(_own_links(subject, edges, k), MAX_EDGES)]
         size = (

@@ -11,11 +11,11 @@ import pandas as pd
 from scipy.special import chdtri, kl_div, rel_entr
 
 from ..._fitted.record import Fitted
-from ..._model import inference
 from ..._model.classes import class_marginals
 from ..._model.inference import MISSING, Evidence, marginals
 from ..._model.marginals import edge_information, edge_marginals, state_marginals
-from ..._model.mixture import Mixture, log
+from ..._model.mixture import log
+from ..bands import pair_joint
 from ..drawing.diagram import NO_INFORMATION, largest
 from ..words import percent
 from .subject import Subject
@@ -218,11 +218,6 @@ def _with_target(subject: Subject, fitted: Fitted) -> _Measured:
     if fitted.has_tables or (from_class := fitted.graphs[0].from_class) is None:
         return _Measured({}, {})
     return _Measured({(v, len(from_class)): nats for v, nats in enumerate(from_class)}, {})
-
-
-def pair_joint(mixture: Mixture, u: int, v: int) -> np.ndarray:
-    nothing = Evidence(np.full(len(mixture.arities), MISSING))
-    return inference.joint(mixture, [u, v], nothing).reshape(mixture.arities[[u, v]])
 
 
 def _in_blend(subject: Subject) -> Dependencies:

@@ -51,10 +51,8 @@ def default_title(subject: Subject) -> str:
 
 
 def _rows(subject: Subject) -> str:
-    training, columns = (
-        subject.training_summary,
-        counted(len(subject.fitted.schema.names), "column"),
-    )
+    training = subject.training_summary
+    columns = counted(len(subject.fitted.schema.names), "column")
     if training is None:
         return f"The model covers {columns}. It has no record of the rows behind it."
     text = f"{counted(training.n_rows, 'row')} of {columns}"

@@ -97,7 +97,6 @@ def _template() -> jinja2.Template:
         sureness_levels=SURENESS,
         max_embedded_megabytes=asking.MAX_EMBEDDED_BYTES // 10**6,
         max_embedded_columns=asking.MAX_EMBEDDED_COLUMNS,
-        max_label=MAX_LABEL,
         max_listed=overview.MAX_LISTED,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
