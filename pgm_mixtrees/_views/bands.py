@@ -46,7 +46,7 @@ def _quantiles(scale: Scale, masses: np.ndarray, levels: np.ndarray) -> np.ndarr
 
 
 def bulk(scale: Scale, masses: np.ndarray) -> tuple[float, float]:
-    """The range that holds all but the tails."""
+    """The central range of a distribution: all but `TAILS` of its mass at each end."""
     low, high = _quantiles(scale, masses[None], np.array([TAILS, 1 - TAILS]))[0]
     return (low, high) if low < high else (low - 0.5, high + 0.5)
 
@@ -78,7 +78,7 @@ def density_of(
 
 
 def ticks_of(scale: Scale, low: float, high: float) -> tuple[list[float], list[str]]:
-    """Round positions, and their text."""
+    """Axis ticks at round values between `low` and `high`, and their labels."""
     unit = scale.unit
     if unit.noun == "number":
         places = MaxNLocator(5, steps=[1, 2, 5, 10], integer=scale.decimals == 0).tick_values(

@@ -26,7 +26,7 @@ LEAST_P_VALUE = 0.001
 
 
 class TextTable(NamedTuple):
-    """The first cell of each row names it, and the others hold numbers."""
+    """A table of formatted cells. The first cell of each row is its heading."""
 
     title: str
     note: str
@@ -102,6 +102,6 @@ def _outcomes_table(outcomes: pd.DataFrame, names: Sequence[str]) -> TextTable:
 
 
 def tables_beside(fitted: Fitted, names: Sequence[str]) -> list[TextTable]:
-    """Of the covariates and the outcomes, if the record has them. `names` are the groups'."""
+    """The tables of any covariates and distal outcomes. `names` are the groups' names."""
     tables = [] if fitted.regression is None else [_regression_table(fitted.regression, names)]
     return tables + ([] if fitted.outcomes is None else [_outcomes_table(fitted.outcomes, names)])

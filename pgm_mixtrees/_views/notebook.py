@@ -11,7 +11,7 @@ SHARPER = 2  # pixels in the image for each that it takes up
 
 
 def picture_html(model: object) -> str:
-    """Its trees, as an image tag."""
+    """The model's trees, as an HTML image tag."""
     import matplotlib.pyplot as plt
 
     from .drawing.trees import draw_trees

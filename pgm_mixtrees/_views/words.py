@@ -1,4 +1,4 @@
-"""States and shares in a reader's words, and in the order that a reader expects."""
+"""States and probabilities in a reader's words, and in the order that a reader expects."""
 
 import re
 from dataclasses import dataclass
@@ -53,7 +53,7 @@ def _between(ends: list[str], beyond: str) -> list[str]:
 
 
 def _rounded_bins(cuts: tuple[float, ...], decimals: int, width: float) -> list[str]:
-    """By the first and last value that each can hold: (15.5, 20.5] of whole numbers is 16 to 20.
+    """Name each bin by its first and last value: (15.5, 20.5] of whole numbers is "16 to 20".
 
     If the column is many steps wide, a bin starts where the last one ends: 7.8601 is no plain edge.
     """
@@ -91,12 +91,12 @@ def bins_in_words(column: Column) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class ShownVariable:
-    """A variable as it is shown. Its states fall into `labels`, which stand in reading order."""
+    """A variable with its displayed labels in reading order. Several states may share a label."""
 
     name: str
     column: Column
     labels: list[str]
-    places: np.ndarray  # of each state among the labels
+    places: np.ndarray  # for each state, the index of its label
 
     @classmethod
     def of(cls, name: object, column: Column) -> "ShownVariable":
@@ -127,14 +127,14 @@ class ShownVariable:
         return self.column.bins is not None and self.column.smooth
 
     def summed(self, by_state: np.ndarray, axis: int = -1) -> np.ndarray:
-        """Values for each state, summed for each label."""
+        """Sum an axis over states into an axis over displayed labels."""
         by_state = np.moveaxis(by_state, axis, 0)
         by_label = np.zeros((len(self.labels), *by_state.shape[1:]))
         np.add.at(by_label, self.places, by_state)
         return np.moveaxis(by_label, 0, axis)
 
     def place_of_bin(self, state: int) -> int:
-        """The position among the labels of a state of the column's `readable`."""
+        """The index in `labels` of a displayed bin, which is a state of the column's `readable`."""
         return int(self.places[np.argmax(self.column.bin_of_state == state)])
 
     def finding(self, label: int) -> str:

@@ -58,7 +58,7 @@ def _rows(fitted: Fitted, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _leads(classes: Classes, costs: Any, normals: list[Normal], points: np.ndarray) -> np.ndarray:
-    """(classes, points): by how much a class beats the best other. It is 0 on its boundary."""
+    """(classes, points): each class's margin over the best other, 0 on its decision boundary."""
     joint = np.column_stack([n.log_density(points, []) for n in normals]) + log(classes.priors)
     merits = np.maximum(classes.merits(joint, costs), -1e300).T
     if len(merits) == 1:

@@ -32,7 +32,7 @@ _MAX_SIDE = 8000  # pixels on the screen, where a huge picture gets a lower reso
 
 
 def new_figure(width: float, height: float, layout: str = "none") -> Figure:
-    """Sized in points. It belongs to pyplot, so that plt.show() and notebooks show it."""
+    """A figure sized in points. It belongs to pyplot, so plt.show() and notebooks show it."""
     import matplotlib.pyplot as plt
 
     dpi = min(plt.rcParams["figure.dpi"], INCH * _MAX_SIDE / max(width, height))
@@ -127,7 +127,7 @@ class Zoom(Artist):
 def _arrange(
     sizes: np.ndarray, aspect: float, widest: float = np.inf
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Of all ways to break the panels into rows, that which fills a page of this shape best.
+    """Break panels into rows that best fill a page of this aspect. Return corners and size.
 
     A row is wider than `widest` only where the page would otherwise be far taller than wide.
     """

@@ -31,7 +31,7 @@ class ShownTree:
     name: str = ""
     weight: float = 1.0
     members: tuple[int, ...] = ()  # the components, or Gaussian classes, that it stands for
-    to_hub: np.ndarray | None = None  # if the last node is also a parent of all the others
+    to_hub: np.ndarray | None = None  # each node's information with a class that is parent of all
     number: int = 0  # its position among all the trees of the model
     certainty: np.ndarray | None = None  # of each node's edge, from 0 to 1
 
@@ -76,7 +76,7 @@ class Diagram:
 
 
 def _shown_tree(graph: Graph, name: str = "", number: int = 0) -> ShownTree:
-    """A class that is a parent of all features becomes the last node. Naive Bayes is a star."""
+    """Convert a graph, adding any class as the last node. Naive Bayes becomes a star."""
     parents, information, to_hub = graph.parents, graph.information, None
     if graph.from_class is not None:
         to_hub = np.append(graph.from_class, 0.0)
@@ -111,7 +111,7 @@ def _heaviest(fitted: Fitted, limit: int | None) -> tuple[np.ndarray, list[str]]
 
 
 def _name(fitted: Fitted, k: int) -> str:
-    """What sets graph k apart from the model's others."""
+    """The title of graph k: its class, its component number or its super-parent."""
     graph, is_alone = fitted.graphs[k], len(fitted.graphs) == 1
     if graph.given_class is not None:
         label = fitted.target.labels[graph.given_class]

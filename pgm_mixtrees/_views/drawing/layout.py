@@ -63,7 +63,7 @@ def _push_together(item: _Item, space: float) -> None:
 
 @dataclass(eq=False)
 class _Band:
-    """Some layers of a tree, placed."""
+    """Consecutive layers of a tree, with their positions. A deep tree has several bands."""
 
     items: list[_Item]  # parents first
     tops: np.ndarray  # of each layer
@@ -188,7 +188,7 @@ class _Planner:
         return self.bands(root, min(plans, key=cost))
 
     def _draw_stack(self, layout: NodeLayout, stack: _Item, top: float) -> dict[int, np.ndarray]:
-        """Returns the ways from the top of the trunk to the nodes that hang from it."""
+        """Place a stack's nodes. Return the routes from the top of its trunk to its outer nodes."""
         low, doors = top, {}
         for v, left in stack.lefts.items():
             low += self._stack_height([v])

@@ -25,7 +25,7 @@ _SHADES = LinearSegmentedColormap.from_list("ink", ["#ffffff", "#979fa9"])
 
 
 def _values(column: Column) -> list[float]:
-    """How bright each state is: its number, or failing that its place in the order."""
+    """The grey level of each state: its numeric value, or else its index."""
     values = list(column.medians or (column.scale.means if column.scale else column.states))
     return values if all(map(is_number, values)) else list(range(len(values)))
 

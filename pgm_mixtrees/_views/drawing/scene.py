@@ -45,7 +45,7 @@ class Scene(NamedTuple):
 
 
 def _arrow(u: int, v: int, route: np.ndarray, width: float, role: str) -> Arrow:
-    """The shaft stops where the head starts, so that a wide line does not blunt the tip."""
+    """An arrow along a route. Its shaft stops at the head, so a wide line keeps a sharp tip."""
     length = (3.0 if role == "hub" else 4.0) + 0.8 * width
     along = np.append(0, np.hypot(*np.diff(route, axis=0).T).cumsum())
     stop = max(along[-1] - length, 0.0)
@@ -86,7 +86,7 @@ def _arc(u: int, v: int, layout: NodeLayout, boxes: np.ndarray) -> np.ndarray:
 
 
 def _strongest_nodes(trees: list[ShownTree], count: int, has_class: bool) -> list[int]:
-    """The ends of the strongest edges. Ties go to those that come first from the root."""
+    """Up to `count` nodes, those of the strongest edges. Ties go to edges nearer the root."""
     d = len(trees[0].parents)
     if d <= count + has_class:
         return list(range(d))

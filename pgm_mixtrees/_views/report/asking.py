@@ -33,7 +33,7 @@ def _text(array: np.ndarray, dtype: str) -> str:
 
 
 def _tables(mixture: Mixture) -> dict[str, str]:
-    """Rounded tables as `Packed` holds them, and others as their values."""
+    """The CPTs as compressed text: in their packed form if they are rounded, else as floats."""
     stored = packed(mixture)
     if stored is None:
         return {"values": _text(mixture.tables, "<f8")}
@@ -46,7 +46,7 @@ def _tables(mixture: Mixture) -> dict[str, str]:
 
 
 def _answering(subject: Subject) -> Mixture:
-    """A regressor's joint fit answers, as few columns are given. A classifier's own networks do."""
+    """The mixture that the page queries: a classifier's predicting networks, else the joint fit."""
     fitted = subject.fitted.exact
     return (fitted.predicting if fitted.classes else fitted).mixture
 

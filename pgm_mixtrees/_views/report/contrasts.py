@@ -68,7 +68,7 @@ def _least_share(subject: Subject) -> float:
 
 
 def _class_traits(subject: Subject, with_class: np.ndarray, c: int) -> Iterator[Difference]:
-    """The findings after which the class is likeliest. `with_class` is (classes, all states)."""
+    """The labels with the highest P(class c | label). `with_class` is P(class, state)."""
     prior, training = subject.fitted.target.priors[c], subject.training_summary
     by_feature = subject.by_label(np.array([with_class[c], with_class.sum(axis=0)]))[:-1]
     labels = [(one, i) for one in subject.variables[:-1] for i in range(len(one.labels))]
@@ -119,9 +119,9 @@ def _classes(subject: Subject) -> Contrasts:
 
 
 def _own_links(subject: Subject, edges: Edges, k: int) -> Iterator[tuple[int, int]]:
-    """The edges of a group, strongest first, whose pair is far less linked in each other group.
+    """A group's edges, strongest first, with twice the mutual information of any other group's.
 
-    There the two may be linked through other columns, with no edge of their own.
+    In another group it is that of the pair's marginal, since a path may link them with no edge.
     """
     mixture, here = subject.fitted.mixture, edges.information[k]
     others = [j for j in np.flatnonzero(mixture.weights).tolist() if j != k]

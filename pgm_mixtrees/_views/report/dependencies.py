@@ -61,7 +61,7 @@ class Edges(NamedTuple):
         return cls(parents, information, pair, weights[:, None] * (parents >= 0))
 
     def per_pair(self, values: np.ndarray | float) -> np.ndarray:
-        """The weighted sum over the forests that have the edge."""
+        """For each undirected edge, the weighted sum of `values` over the forests that have it."""
         return np.bincount(self.pair.ravel(), (self.weights * values).ravel())
 
     def freedom(self, subject: Subject) -> np.ndarray:
@@ -80,7 +80,7 @@ class Dependency(NamedTuple):
     first: str
     second: str
     information: float
-    share: float  # of the model, that has this edge
+    share: float  # the total weight of the trees that have this edge
     example: str
     certainty: float | None = None  # the share of resamples that keep it
 
@@ -179,7 +179,7 @@ class _Measured(NamedTuple):
 
 
 def _listed(subject: Subject, measure: Callable[[Fitted], _Measured]) -> Dependencies:
-    """List the significant pairs. A pair's certainty is how often it is so in the resamples."""
+    """List the pairs that pass the G test, and the fraction of resamples in which each does."""
     found: list[Dependency] = []
     (information, joints), sizes, n_noise = measure(subject.fitted.exact), _freedom(subject), 0
     again = [measure(refit).information for refit in subject.study.refits] if subject.study else []
@@ -195,7 +195,7 @@ def _listed(subject: Subject, measure: Callable[[Fitted], _Measured]) -> Depende
 
 
 def states_by_target(subject: Subject, fitted: Fitted) -> np.ndarray:
-    """(all states, states of the target): joint probabilities, exact once summed by label."""
+    """(all states, target states): P(state, target), exact once summed by the target's label."""
     mixture, target = fitted.mixture, subject.variables[-1]
     if not fitted.has_components:  # each tree has one class
         return (state_marginals(mixture).T * mixture.weights) @ class_marginals(mixture)

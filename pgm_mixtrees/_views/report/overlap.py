@@ -15,7 +15,7 @@ DRAWN_CELLS = 2 * 10**8  # over all trees, so that a huge model takes about a se
 
 
 class Overlap(NamedTuple):
-    likeliest: np.ndarray  # (K,): the share of the rows that each component suits best
+    likeliest: np.ndarray  # (K,): the fraction of the rows whose modal component each is
     certainty: float  # the mean probability of a row's likeliest component
 
 

@@ -1,4 +1,4 @@
-"""The table of a node as curves, where it or its parent has fine states."""
+"""The CPT of a node as curves, where it or its parent has fine states."""
 
 from typing import NamedTuple
 

@@ -29,7 +29,7 @@ class HeldOutClasses(NamedTuple):
     truth: np.ndarray  # (rows,): positions among the classes
     predicted: np.ndarray
     probabilities: np.ndarray  # (rows, classes)
-    base_rates: np.ndarray  # (rows, classes): the shares of the classes in the rows fitted on
+    base_rates: np.ndarray  # (rows, classes): the class frequencies in the training folds
 
 
 class HeldOutCells(NamedTuple):
@@ -68,7 +68,7 @@ class Study(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    fitted: Fitted  # as it is shown
+    fitted: Fitted  # of an ensemble or a hidden tree, the one tree that stands for it
     component_names: list[str]
     study: Study | None = None
 
@@ -106,7 +106,7 @@ class Subject:
         return list(map(ShownVariable.of, schema.names, schema.columns))
 
     def by_label(self, by_state: np.ndarray) -> list[np.ndarray]:
-        """Split values for all states, on the last axis, by variable, and sum them by label."""
+        """Split a last axis over all states into an array for each variable, summed by label."""
         starts = starts_of(self.fitted.variables.arities)
         spans = zip(self.variables, starts, starts[1:])
         return [variable.summed(by_state[..., start:stop]) for variable, start, stop in spans]

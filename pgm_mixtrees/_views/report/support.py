@@ -1,4 +1,4 @@
-"""How many rows stand behind each cell of a tree's tables."""
+"""The count of rows behind each cell of a tree's CPTs, observed or expected."""
 
 from functools import partial
 
@@ -20,7 +20,7 @@ def _counts(whole: Mixture, places: np.ndarray, block: Block) -> np.ndarray:
 
 
 def _sharing_rows(fitted: Fitted, graph: Graph) -> np.ndarray:
-    """The components whose responsibilities sum to 1 with a graph's: its member of the ensemble."""
+    """The components of the graph's own ensemble member, whose responsibilities sum to 1."""
     if graph.from_class is not None:
         return np.array(graph.members)
     member_of = fitted.mixture.member_of

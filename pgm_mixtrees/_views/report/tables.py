@@ -20,7 +20,7 @@ MAX_PLOTS = 4  # of one node, under a class
 
 
 class TableRow(NamedTuple):
-    keys: list[str]  # what it is about
+    keys: list[str]  # the parents' states, or a root's own
     cells: list[str]
     shares: list[float] | None = None  # the cells as numbers, if they are probabilities
     support: float | None = None  # the rows behind it
@@ -46,7 +46,7 @@ class NodeTable(NamedTuple):
 
 
 class _NodeCells(NamedTuple):
-    """The CPT cells of one graph: of its component, or under a class of one for each class."""
+    """The CPTs of one graph: of one component, or under a class node of one for each class."""
 
     group: Mixture
     masses: np.ndarray  # like its tables: P(component, parent, node)
@@ -92,7 +92,7 @@ def _discrete(subject: Subject, cells: _NodeCells, v: int) -> NodeTable:
     if cells.is_under_class and own is not variables[-1]:
         given.insert(0, variables[-1])
     masses, plain = (_by_label(subject, cells, x, v) for x in (cells.masses, group.tables))
-    # A line that cannot occur has no masses to go by.
+    # For a parent state of probability zero, the CPT itself is shown.
     table = np.where(masses.any(axis=1, keepdims=True), masses, plain)
     table /= table.sum(axis=1, keepdims=True)
     support = None if cells.support is None else _by_label(subject, cells, cells.support, v)
