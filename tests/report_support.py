@@ -29,8 +29,8 @@ def page_of(model, folder, **options):
     return (folder / "report.html").read_text(encoding="utf-8")
 
 
-def studied(model, X, y=None, sample_weight=None):
-    study = study_of(Sample.read(model, X, y, sample_weight), 5, 0, False)
+def studied(model, X, y=None, sample_weight=None, n_resamples=5):
+    study = study_of(Sample.read(model, X, y, sample_weight), n_resamples, 0, False)
     return replace(subject_of(model), study=study)
 
 

@@ -1,6 +1,5 @@
-"""Pictures and the report of hidden trees name the columns, and answer from the whole model."""
+"""Pictures of hidden trees name the columns, and show the whole model."""
 
-import browsers
 import numpy as np
 import pytest
 from oracles import dependent
@@ -25,14 +24,3 @@ def test_the_heat_map_is_the_whole_models(model):
     for v, name in enumerate("bcde", 1):
         counts = np.round(1e9 * model.query(["a", name]).values)
         assert found[0, v] == pytest.approx(mutual_info_score(None, None, contingency=counts), 1e-5)
-
-
-def test_the_report_answers_as_python_does(model, chromium, tmp_path):
-    path, evidence = tmp_path / "report.html", {"b": "p", "e": "q"}
-    pm.report(model, path, X=dependent(300, 5), n_resamples=3)
-    page = browsers.open_page(chromium.new_page(offline=True), path.as_uri())
-    found = page.evaluate(browsers.ASK, list(map(list, evidence.items())))
-    text = page.evaluate("() => document.body.innerText")
-    assert "a hidden variable" in text and "hidden_" not in text and "groups" not in text
-    for name in "acd":
-        np.testing.assert_allclose(found[name], model.query([name], evidence).values, atol=1e-9)

@@ -1,14 +1,14 @@
-"""The report in real browsers: with a mouse, by keyboard alone, on a phone and in print."""
+"""The report in Chromium: with a mouse, by keyboard alone, on a phone and in print."""
 
 import browsers
 import numpy as np
 import pandas as pd
 import pytest
 from browsers import ASK, DESK, PHONE
+from oracles import dependent
 from report_support import two_classes
 
 import pgm_mixtrees as mt
-from pgm_mixtrees._model.rounding import packed, rounded
 
 
 @pytest.fixture(scope="module")
@@ -50,61 +50,14 @@ def chosen_title(page):
     return page.locator(".sheet:visible h3").inner_text()
 
 
-def random_evidence(rng, X):
-    """As Python takes it, and as a reader types it."""
-    evidence, typed = {}, []
-    for name in rng.permutation(X.columns)[: rng.integers(len(X.columns))].tolist():
-        value, other = sorted(rng.choice(X[name].dropna(), 2))
-        text, other_text = (
-            str(np.datetime64(x, "D") if name == "day" else x) for x in (value, other)
-        )
-        value, other = (pd.Timestamp(x) if name == "day" else x for x in (value, other))
-        way = rng.integers(3) if X[name].nunique() > 20 else None
-        if way in (None, 0):
-            evidence[name] = value
-            typed.append([name if way is None else f"{name}: exactly", text])
-        elif way == 1 and name != "day":
-            evidence[name] = pd.Interval(value, np.inf, "both")
-            typed.append([f"{name}: from", text])
-        else:
-            evidence[name] = pd.Interval(value, other, "both")
-            typed += [[f"{name}: from", text], [f"{name}: to", other_text]]
-    return evidence, typed
-
-
-@pytest.mark.parametrize(
-    "model",
-    [
-        mt.ChowLiuTree(),
-        mt.TreeMixture(3, n_init=1, random_state=0),
-        mt.TreeMixture(2, numbers="smooth", n_init=1, max_iter=5, tol=1, random_state=0),
-        mt.TANClassifier(),
-        mt.TreeMixture(2, n_ensemble=2, numbers="smooth", max_iter=5, tol=1, random_state=0),
-    ],
-    ids=["tree", "mixture", "smooth", "classifier", "rounded"],
-)
-def test_the_page_answers_as_marginals_does(data, model, any_page, tmp_path):
-    rng, (X, y) = np.random.default_rng(0), data
-    X = X.assign(
-        size=X.a + X.d + rng.normal(size=len(X)), age=20 * X.d + rng.integers(60, size=len(X))
-    )
-    X["cents"] = np.exp(X["size"]).round(2) * ((X.b > 0) & (X.d > 0))
-    if model.numbers == "smooth":
-        X["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(X.age * 9 + X.c, "D")
-    model.fit(X, y)
-    if getattr(model, "n_ensemble", 1) > 1:  # with one table that is not rounded
-        mixture = rounded(model._fitted.mixture)
-        mixture.table(0, mixture.forests.order[0, 0])[0, :3] = [0.5, 0.3, 0.2]
-        model._fitted.mixture.tables[:] = mixture.tables
-        assert packed(mixture).references.any()
-    mt.report(model, tmp_path / "report.html")
-    browsers.open_page(any_page, (tmp_path / "report.html").as_uri())
-    X = X.assign(**{"class": y}) if hasattr(model, "classes_") else X
-    for _ in range(10):
-        evidence, typed = random_evidence(rng, X)
-        answers = any_page.evaluate(ASK, typed)
-        for name, expected in model.marginals(evidence).groupby("variable"):
-            np.testing.assert_allclose(answers[name], expected.probability, rtol=0, atol=1e-9)
+def test_a_hidden_tree_answers_as_python_does(visit):
+    X, evidence = dependent(300, 5), {"b": "p", "e": "q"}
+    model = mt.HiddenTree(4, n_ensemble=2, max_iter=5, random_state=0).fit(X)
+    page = visit(model, X=X, n_resamples=3)
+    found, text = page.evaluate(ASK, list(map(list, evidence.items()))), page.inner_text("body")
+    assert "a hidden variable" in text and "hidden_" not in text and "groups" not in text
+    for name in "acd":
+        np.testing.assert_allclose(found[name], model.query([name], evidence).values, atol=1e-9)
 
 
 def test_a_conditional_classifier_marks_an_answer_from_part_of_a_row(data, visit):

@@ -1,4 +1,4 @@
-"""A reader's questions to the default pages of public tables, in Chromium and in Firefox."""
+"""A reader's questions to the pages of public and made-up tables, in Chromium and in Firefox."""
 
 import re
 from functools import cache
@@ -13,17 +13,43 @@ from scipy.stats import binomtest
 from sklearn.metrics import mutual_info_score
 
 import pgm_mixtrees as mt
+from pgm_mixtrees._model.rounding import packed, rounded
 
 # The table, the flags of `fit`, and whether the report is given the rows.
 PAGES = {
     "titanic": ("mixed/titanic", "", False),
-    "mpg": ("mixed/mpg", "--target mpg", False),
     "heart": ("tables/heart_cleveland", "--target class", True),
     "credit": ("tables/german_credit", "--target class", False),
+}
+BRIEF_EM = {"numbers": "smooth", "max_iter": 5, "tol": 1, "random_state": 0}
+MODELS = {
+    "tree": mt.ChowLiuTree(),
+    "mixture": mt.TreeMixture(3, n_init=1, random_state=0),
+    "smooth": mt.TreeMixture(2, n_init=1, **BRIEF_EM),
+    "classifier": mt.TANClassifier(),
+    "rounded": mt.TreeMixture(2, n_ensemble=2, **BRIEF_EM),
 }
 TEXTS = "selector => [...document.querySelectorAll(selector)].map(e => e.innerText)"
 CARD = """name => [...document.querySelectorAll("#columns article")]
     .find(card => card.querySelector("h3").textContent === name).innerText"""
+
+
+def fit_with_numbers(model, X, y):
+    """Fit on more kinds of column, and return the table of all the model's variables."""
+    rng = np.random.default_rng(0)
+    X = X.assign(
+        size=X.a + X.d + rng.normal(size=len(X)), age=20 * X.d + rng.integers(60, size=len(X))
+    )
+    X["cents"] = np.exp(X["size"]).round(2) * ((X.b > 0) & (X.d > 0))
+    if model.numbers == "smooth":
+        X["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(X.age * 9 + X.c, "D")
+    model.fit(X, y)
+    if getattr(model, "n_ensemble", 1) > 1:  # with one table that is not rounded
+        mixture = rounded(model._fitted.mixture)
+        mixture.table(0, mixture.forests.order[0, 0])[0, :3] = [0.5, 0.3, 0.2]
+        model._fitted.mixture.tables[:] = mixture.tables
+        assert packed(mixture).references.any()
+    return X.assign(**{"class": y}) if hasattr(model, "classes_") else X
 
 
 @pytest.fixture(scope="session")
@@ -34,10 +60,17 @@ def made(request, tmp_path_factory):
     @cache
     def make(name):
         page, (X, y) = folder / f"{name}.html", two_classes()
-        if name == "groups":  # b follows a in two groups of three, of which one is small
+        if name in MODELS:
+            model, X = MODELS[name], fit_with_numbers(MODELS[name], X, y)
+            mt.report(model, page)
+        elif name == "groups":  # b follows a in two groups of three, of which one is small
             trees = [mt.ChowLiuTree().fit(X[y == label]).trees_[0] for label in ("no", "no", "yes")]
             model = mt.TreeMixture.from_trees(trees, [0.3, 0.1, 0.6])
             mt.report(model, page)
+        elif name == "mpg":
+            X = pd.read_csv(request.getfixturevalue("data_folder") / "mixed/mpg.csv.gz")
+            model = mt.TreeMixtureRegressor(effort=0.01, random_state=0)
+            mt.report(model.fit(X.drop(columns="mpg"), X.mpg), page)
         elif name == "regressor":
             X = X[::5].assign(y=X.a + np.linspace(0, 1, len(X)))
             model = mt.TreeMixtureRegressor(effort=0.001, random_state=0).fit(X[["a", "b"]], X.y)
@@ -83,6 +116,39 @@ class Reader:
 @pytest.fixture
 def reader(any_page, made):
     return Reader(any_page, made)
+
+
+def random_evidence(rng, X):
+    """As Python takes it, and as a reader types it."""
+    evidence, typed = {}, []
+    for name in rng.permutation(X.columns)[: rng.integers(len(X.columns))].tolist():
+        value, other = sorted(rng.choice(X[name].dropna(), 2))
+        text, other_text = (
+            str(np.datetime64(x, "D") if name == "day" else x) for x in (value, other)
+        )
+        value, other = (pd.Timestamp(x) if name == "day" else x for x in (value, other))
+        way = rng.integers(3) if X[name].nunique() > 20 else None
+        if way in (None, 0):
+            evidence[name] = value
+            typed.append([name if way is None else f"{name}: exactly", text])
+        elif way == 1 and name != "day":
+            evidence[name] = pd.Interval(value, np.inf, "both")
+            typed.append([f"{name}: from", text])
+        else:
+            evidence[name] = pd.Interval(value, other, "both")
+            typed += [[f"{name}: from", text], [f"{name}: to", other_text]]
+    return evidence, typed
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_page_answers_as_marginals_does(reader, name):
+    reader.open(name)
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        evidence, typed = random_evidence(rng, reader.table)
+        answers = reader.page.evaluate(ASK, typed)
+        for column, expected in reader.model.marginals(evidence).groupby("variable"):
+            np.testing.assert_allclose(answers[column], expected.probability, rtol=0, atol=1e-9)
 
 
 def test_an_answer_is_near_the_count_and_says_how_many_rows_stand_behind_it(reader):
@@ -153,12 +219,13 @@ def test_a_value_outside_its_range_or_not_understood_is_said_to_be(reader):
     reader.open("titanic")
     low, high = re.search(r"range is ([\d.]+) to ([\d.]+)\.", reader.card("age")).groups()
     assert float(low) < 2 and 65 < float(high) <= 90
-    for text, words in ("200", "outside the range"), ("39,5", "not understood"), ("39.5", ""):
+    outside = "outside the range"
+    for text, words in ("200", outside), ("-5", outside), ("39,5", "not understood"), ("39.5", ""):
         reader.ask()
         reader.type("[aria-label='age: exactly']", text)
         (remark,) = reader.texts(".known .remark")
         assert words in remark and bool(words) == bool(remark) and remark in reader.summary
-        assert ("No rows" in reader.summary) == (text == "200")
+        assert ("No rows" in reader.summary) == (words == outside)
         assert ("%" in reader.card("sex")) == (text != "39,5")
 
 

@@ -153,7 +153,7 @@ def test_a_regressor_is_set_beside_the_average_and_its_trees_are_no_groups(tmp_p
     X = pd.DataFrame({"x": rng.normal(size=200)})
     y = (2 * X.x + rng.normal(size=200)).rename("price")
     model = mt.TreeMixtureRegressor(effort=0.001, random_state=0).fit(X, y)
-    error, covered = fit_of(studied(model, X.assign(price=y))).measures
+    error, covered = fit_of(studied(model, X.assign(price=y), n_resamples=2)).measures
     assert float(error.model) == pytest.approx(1, abs=0.2) and float(covered.model[:-1]) > 80
     assert float(error.baseline) == pytest.approx(y.std(), rel=0.02)
     page = page_of(model, tmp_path)

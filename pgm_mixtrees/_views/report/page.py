@@ -1,6 +1,7 @@
 """Putting the report together. Its limits keep the page small enough to send by mail."""
 
 from dataclasses import replace
+from functools import cache
 
 import jinja2
 import numpy as np
@@ -73,6 +74,7 @@ def _group_tables(subject: Subject) -> list[TextTable]:
     return tables + tables_beside(fitted, names)
 
 
+@cache
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("pgm_mixtrees._views", "report"),
