@@ -15,11 +15,12 @@ import pgm_mixtrees as library
 
 from .._data.survey import survey_weights
 from .._wording import counted
-from .files import PATH, Command, options, seed_option
+from .files import PATH, Command, count_option, options, seed_option
 from .job import Job
 from .opened import Opened, column_named
 from .table_flags import Reading, reads_tables
 from .terminal import note
+from .training import check_weights
 
 MAX_RESAMPLES = 100_000
 ENSEMBLE_RESAMPLES = 20  # by default, since each takes about as long as the fit
@@ -54,14 +55,8 @@ class FittedRows(NamedTuple):
 
 def _weights(job: Job, weight: Weight, used: pd.Series) -> np.ndarray:
     name = column_named(weight.column, list(job.cells.frame), weight.flag)
-    weights = (
-        job.cells.only([name]).read(job.conventions, {name: float})[0][name][used].astype(float)
-    )
-    if not (right := weights.between(0, np.inf, "left")).all():
-        raise ValueError(
-            f"The {weight.flag} {name!r} must be a number of at least 0 in every row, and is not "
-            f"in {weights.index.name} {right.idxmin()}."
-        )
+    weights = job.cells.only([name]).read(job.conventions, {name: float}).frame[name][used]
+    check_weights(weights, weight.flag)
     return weights.to_numpy() if weight.flag == "--weight" else survey_weights(weights.to_numpy())
 
 
@@ -112,10 +107,9 @@ def takes_data(
                 "--data", type=PATH, help=f"The table that the model was fitted on, {purpose}."
             ),
             takes_weight,
-            click.option(
+            count_option(
                 "--resamples",
-                type=click.IntRange(1, MAX_RESAMPLES),
-                metavar="N",
+                most=MAX_RESAMPLES,
                 help=f"Refits to --data; by default {usual_resamples}.",
             ),
             seed_option(None, "The seed of those refits; by default 0."),

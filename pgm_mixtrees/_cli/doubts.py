@@ -5,9 +5,9 @@ from collections.abc import Collection, Hashable
 
 import pandas as pd
 
+from .._data.kinds import MAX_WHOLE_NUMBERS
 from .._io.tables.cells import Findings
 from .._io.tables.column_types import na_option
-from .._io.tables.contents import FEW
 from .._io.tables.dates import DateFormat
 from .._io.tables.profiles import Profile, Profiles
 from .._io.tables.spelling import spell
@@ -32,7 +32,7 @@ def point_out_columns(
             continue
         if read.kind == "text":
             _point_out_unconverted(name, contents.words)
-        if read.kind != "whole" or len(contents.numbers) <= FEW:
+        if read.kind != "whole" or len(contents.numbers) <= MAX_WHOLE_NUMBERS:
             continue
         if name == "Unnamed: 0" or _counts_rows(frame[name]):
             warn(
@@ -56,7 +56,7 @@ def _counts_rows(column: pd.Series) -> bool:
 
 
 def _point_out_unconverted(name: Hashable, labels: Collection[str]) -> None:
-    if len(labels) <= FEW:  # they make good labels, whatever they look like
+    if len(labels) <= MAX_WHOLE_NUMBERS:  # they make good labels, whatever they look like
         return
     for kind, pattern in _UNCONVERTED.items():
         found = list(filter(pattern.fullmatch, labels))
@@ -86,9 +86,8 @@ def point_out_codes(profiles: Profiles, findings: Findings) -> None:
         return
     found = []
     for text, where in places.items():
-        more = f" and {counted(len(where[_MOST_NAMED:]), 'more column')}" * bool(
-            where[_MOST_NAMED:]
-        )
+        n_more = len(where[_MOST_NAMED:])
+        more = f" and {counted(n_more, 'more column')}" if n_more else ""
         found.append(f"{text} in {', '.join(where[:_MOST_NAMED])}{more}")
     warn(
         f"Values far from all others may be codes: {'; '.join(found)}. If they mean missing, use ",

@@ -48,17 +48,27 @@ def options(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 model_argument = click.argument("model_path", metavar="MODEL", type=PATH)
 data_argument = click.argument("data", type=PATH)
+raw_option = click.option(
+    "--raw", is_flag=True, help="In CSV, put no ' before a cell such as =1+1."
+)
 table_output = options(
     click.option(
         "-o", "--output", type=PATH, help="A .csv, .tsv, .csv.gz, .xlsx or .parquet file to write."
     ),
-    click.option("--raw", is_flag=True, help="In CSV, put no ' before a cell such as =1+1."),
+    raw_option,
 )
 
 
+def count_option(
+    *names: str, help: str, least: int = 1, most: int | None = None, default: int | None = None
+) -> Callable[[Command], Command]:
+    """A flag that takes a whole number."""
+    kind = click.IntRange(least, most)
+    return click.option(*names, type=kind, metavar="N", default=default, help=help)
+
+
 def seed_option(default: int | None, help: str) -> Callable[[Command], Command]:
-    kind = click.IntRange(0, 2**32 - 1)
-    return click.option("--seed", type=kind, metavar="N", default=default, help=help)
+    return count_option("--seed", least=0, most=2**32 - 1, default=default, help=help)
 
 
 def is_model(path: Path) -> bool:
@@ -108,23 +118,15 @@ def check_output(output: Path, inputs: Iterable[Path], flag: str = "--output") -
         raise PermissionError(f"Cannot write {output}: permission is denied. Choose another place.")
 
 
-def _is_file(output: Path | None) -> bool:
-    return output is not None and str(output) != "-"
+def _format_of(output: Path | None) -> str:
+    """The suffix that decides an output's format, which is empty for standard output."""
+    return "" if output is None or str(output) == "-" else output_format(output)
 
 
 def check_table_output(output: Path | None, *inputs: Path) -> None:
-    if output and _is_file(output):
+    if output and str(output) != "-":
         check_output(output, inputs)
         output_format(output)
-
-
-def stores_dates(output: Path | None) -> bool:
-    """Whether the format has a type for dates, so that they need no spelling."""
-    return output is not None and _is_file(output) and output_format(output) in TYPED_FORMATS
-
-
-def is_tabbed(output: Path | None) -> bool:
-    return output is not None and _is_file(output) and ".tsv" in output_format(output)
 
 
 def free_name(name: str, taken: Container[Hashable]) -> str:
@@ -148,7 +150,7 @@ def write_rows(
     untyped: list[Hashable] = list(source.frame) if source and source.sep else []
     has_mark = bool(source and source.has_byte_order_mark)
     write = partial(write_table, frame, sep=sep, decimal=decimal, raw=raw, byte_order_mark=has_mark)
-    if output and _is_file(output):
+    if output and _format_of(output):
         write(output, untyped=untyped)
         note(f"Wrote {counted(len(frame), 'row')} to {output}.")
         return
@@ -164,10 +166,10 @@ def write_drawn(drawn: pd.DataFrame, first_file: FirstFile, output: Path | None,
     """Write new rows, with amounts and dates spelled as in the file that was fitted on."""
     notations = {name: n for name, n in first_file.notations.items() if name in drawn}
     for name, notation in notations.items():
-        if isinstance(notation, Amounts) or not stores_dates(output):
+        if isinstance(notation, Amounts) or _format_of(output) not in TYPED_FORMATS:
             drawn[name] = Distinct.of_series(drawn[name]).mapped(notation.write)
     # One table has one decimal mark.
     has_commas = any(isinstance(n, Amounts) and n.decimal == "," for n in notations.values())
-    if is_tabbed(output):  # where 1.234 would be read by the mark of the model's file
+    if ".tsv" in _format_of(output):  # where 1.234 would be read by the mark of the model's file
         has_commas |= first_file.decimal == ","
     write_rows(drawn, output, raw, "," if has_commas else ".")

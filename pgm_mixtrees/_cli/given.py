@@ -11,14 +11,14 @@ import click
 import pandas as pd
 
 from .._data.columns import NO_VALUE, Column
-from .._data.scales import Range, Scale
-from .._data.units import DAY
-from .._fitted.probability import overlap
+from .._data.pieces import Range
+from .._data.scales import Scale
+from .._data.units import DAY, is_number
 from .._io.tables.amounts import Amounts
 from .._io.tables.cells import type_value
 from .._io.tables.column_types import Known
 from .._io.tables.dates import DateFormat
-from .._io.tables.spelling import is_number, number, spell, tidy
+from .._io.tables.spelling import number, spell, tidy
 from .._wording import listed, warn
 from .opened import Opened
 from .table_flags import Reading
@@ -75,7 +75,7 @@ class _Variable:
         if not (scale and ranges):
             values = self._ordered_labels(texts) or [self._state(text) for text in texts]
             return set(values) if values[1:] else values[0]
-        common = reduce(overlap, ranges)
+        common = reduce(Range.intersection, ranges)
         if len(ranges) < len(texts) or common.low > common.high:
             raise ValueError(
                 f"{self.flag} {self.name!r} takes values, or one range from low to high such as "

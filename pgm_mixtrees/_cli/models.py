@@ -7,7 +7,7 @@ import click
 
 import pgm_mixtrees as library
 
-from .._io.tables.spelling import is_number
+from .._data.units import is_number
 from .._wording import Option
 from .terminal import flag_of
 

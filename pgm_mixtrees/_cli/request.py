@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from .._io.tables.contents import FEW
+from .._data.kinds import MAX_WHOLE_NUMBERS
 from .models import GROUPS, REGRESSOR, build, choose, takes
 from .terminal import note
 from .training import Roles, TrainingTable
@@ -55,8 +55,9 @@ class Request:
         profile = table.profiles.get(target)
         if profile and profile.is_measured and not roles.classifies:
             note(
-                f"The --target {target!r} has more than {FEW} different values, so the model is a "
-                "regressor. If they are codes of classes, name it with --categorical."
+                f"The --target {target!r} has more than {MAX_WHOLE_NUMBERS} different values, so "
+                "the model is a regressor. If they are codes of classes, name it with "
+                "--categorical."
             )
             return replace(suited, name=REGRESSOR)
         roles.point_out_classes(table)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from .._data.columns import OTHER, Column, Kind
 from .._data.units import Unit
-from .._fitted.record import Form
+from .._fitted.record import Form, Purpose
 from .._io.tables.conventions import Notation
 from .._io.tables.dates import DateFormat
 from .._io.tables.profiles import Profile
@@ -80,9 +80,7 @@ def _noun(column: Column, notation: Notation | None) -> str:
     if isinstance(notation, Times):
         return "durations" if notation.is_duration else "times of day"
     if isinstance(notation, DateFormat):
-        return {None: "dates", True: "day-first dates", False: "month-first dates"}[
-            notation.day_first
-        ]
+        return {None: "", True: "day-first ", False: "month-first "}[notation.day_first] + "dates"
     return "percentages" if notation.unit == "%" else f"{notation.unit} amounts".strip()
 
 
@@ -118,10 +116,9 @@ def _how_read(opened: Opened) -> dict[Hashable, _Read]:
     how = dict.fromkeys(fitted.schema.ignored, _Read("left out: an identifier"))
     for name, column in zip(fitted.schema.names, fitted.schema.columns):
         how[name] = _column_read(column, notations.get(name))
-    if fitted.target_name in how and not fitted.classes:
-        how[fitted.target_name] = how[fitted.target_name]._replace(
-            kind=f"target, {how[fitted.target_name].kind}"
-        )
+    if fitted.purpose is Purpose.REGRESSION:
+        kind, states = how[fitted.target_name]
+        how[fitted.target_name] = _Read(f"target, {kind}", states)
     if fitted.classes:
         classes = fitted.classes.labels.tolist()
         how[fitted.class_name] = _Read(f"target, {counted(len(classes), 'class')}", _some(classes))

@@ -17,7 +17,7 @@ from .._io.tables.first_file import FirstFile
 from .._io.tables.header import TableLayout
 from .._io.tables.reading import read_cells
 from .._wording import counted, warn
-from .files import Command, is_model, options
+from .files import Command, count_option, is_model, options
 from .terminal import note
 
 
@@ -104,10 +104,6 @@ def _encoding(ctx: click.Context, parameter: click.Parameter, name: str | None) 
     return name
 
 
-def _count_option(flag: str, help: str, default: int | None = None) -> Any:
-    return click.option(flag, type=click.IntRange(0), metavar="N", default=default, help=help)
-
-
 def reads_tables(command: Command) -> Command:
     """Add the flags of `Reading`, and pass them to the command as `reading`."""
 
@@ -130,9 +126,16 @@ def reads_tables(command: Command) -> Command:
             "--ignore-case", is_flag=True, help="Take even codes such as Aa and aa for one label."
         ),
         click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
-        _count_option("--skip", "Lines above the header."),
-        _count_option("--header-rows", "Rows in the header, if not 1. 0 numbers the columns."),
-        _count_option("--footer-rows", "Rows of notes or totals to leave out at the end.", 0),
+        count_option("--skip", least=0, help="Lines above the header."),
+        count_option(
+            "--header-rows", least=0, help="Rows in the header, if not 1. 0 numbers the columns."
+        ),
+        count_option(
+            "--footer-rows",
+            least=0,
+            default=0,
+            help="Rows of notes or totals to leave out at the end.",
+        ),
         click.option(
             "--day-first/--month-first",
             default=None,

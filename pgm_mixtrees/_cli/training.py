@@ -29,12 +29,25 @@ from .doubts import (
     point_out_lone_column,
     point_out_many_classes,
 )
-from .files import Command, options, seed_option
+from .files import Command, count_option, options, seed_option
 from .opened import column_named
 from .table_flags import Reading
 from .width import check_width
 
-_MOST_JOBS = 1024
+jobs_and_progress = options(
+    count_option("--jobs", most=1024, help="Threads; by default all."),
+    click.option("--progress", is_flag=True, help="Show progress, even outside a terminal."),
+)
+
+
+def check_weights(weights: pd.Series, flag: str) -> None:
+    """Refuse a column of weights with a bad cell. Its index says where each row stands."""
+    right = pd.to_numeric(weights, errors="coerce").astype(float).between(0, np.inf, "left")
+    if not right.all():
+        raise ValueError(
+            f"The {flag} {weights.name!r} must be a number of at least 0 in every row, and is not "
+            f"in {weights.index.name} {right.idxmin()}."
+        )
 
 
 class TrainingTable(NamedTuple):
@@ -49,13 +62,13 @@ class TrainingTable(NamedTuple):
 class Roles:
     """What the flags say about the columns."""
 
-    target: str | None
-    weight: str | None
-    drop: tuple[str, ...]
-    text: tuple[str, ...]
-    categorical: tuple[str, ...]
-    skip_unlabelled: bool
-    missing_as_state: tuple[str, ...]
+    target: str | None = None
+    weight: str | None = None
+    drop: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    skip_unlabelled: bool = False
+    missing_as_state: tuple[str, ...] = ()
     is_survey: bool = False  # whether `weight` holds sampling weights, and not counts
     covariates: tuple[str, ...] = ()
     outcomes: tuple[str, ...] = ()
@@ -109,13 +122,7 @@ class Roles:
                 "its values, or if they are numbers use --model regressor."
             )
         if self.weight:
-            weights = frame[self.weight]
-            right = pd.to_numeric(weights, errors="coerce").astype(float).between(0, np.inf, "left")
-            if not right.all():
-                raise ValueError(
-                    f"The {self._weight_flag} {self.weight!r} must be a number of at least 0 in "
-                    f"every row, and is not in {frame.index.name} {right.idxmin()}."
-                )
+            check_weights(frame[self.weight], self._weight_flag)
         return frame
 
     def conventions(self, reading: Reading) -> Conventions:
@@ -218,21 +225,15 @@ def learns(command: Command) -> Command:
             help="Cut numbers and dates into a few bins, or model them smoothly. By default "
             "binned in a tree, a mixture of --components N and the classifiers, and else smooth.",
         ),
-        click.option(
+        count_option(
             "--bins",
             "n_bins",
-            type=click.IntRange(2, MAX_STATES),
-            metavar="N",
+            least=2,
+            most=MAX_STATES,
             help="Bins in a numeric column. By default 5, or as many as the --target justifies.",
         ),
         seed_option(0, "The seed of every random choice; by default 0."),
-        click.option(
-            "--jobs",
-            type=click.IntRange(1, _MOST_JOBS),
-            metavar="N",
-            help="Threads; by default all.",
-        ),
-        click.option("--progress", is_flag=True, help="Show progress, even outside a terminal."),
+        jobs_and_progress,
     )
     @wraps(command)
     def wrapper(**given: Any) -> None:

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from .._io.tables.contents import FEW
+from .._data.kinds import MAX_WHOLE_NUMBERS
 from .._io.tables.conventions import Conventions
 from .._io.tables.spelling import Cell, number
 from .._limits import MAX_INDICATORS
@@ -37,7 +37,7 @@ def check_width(cells: pd.DataFrame, conventions: Conventions, bins_by_class: bo
             if len(values) > 1 and not bins_by_class:
                 break
         # Many labels may be an identifier, and a class may leave numbers in one bin.
-        if len(distinct) > FEW:
+        if len(distinct) > MAX_WHOLE_NUMBERS:
             may_vanish = bins_by_class or any(isinstance(value, str) for value in values)
         else:
             may_vanish = bins_by_class and any(isinstance(value, float) for value in values)

@@ -81,6 +81,11 @@ def by_class(counts: np.ndarray) -> list[int]:
     return sorted(starts)
 
 
+def nearest(points: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each value, the index of the nearest of some sorted `points`. A tie goes to the lower."""
+    return np.searchsorted(points[:-1] / 2 + points[1:] / 2, values)
+
+
 def readable_cut(below: float, above: float) -> float:
     """A number with few digits near the middle of the gap between two neighbouring values."""
     middle = below / 2 + above / 2

@@ -15,7 +15,9 @@ import pandas as pd
 
 from .._limits import MAX_STATES
 from .._model.inference import MISSING, UNSEEN
-from .scales import Range, Scale
+from .binning import nearest
+from .pieces import Range
+from .scales import Scale
 from .units import Unit, is_number, unit_of
 
 NO_VALUE = "(missing)"  # the state of a gap, and the one state of a column that has no values
@@ -46,6 +48,12 @@ _IN_ORDER = Kind.SCALE, Kind.COUNT, *TIMES
 def objects(values: Sequence[Any] | np.ndarray) -> np.ndarray:
     """A flat array of objects, even if they are tuples."""
     return np.fromiter(values, object, len(values))
+
+
+def array_of(series: pd.Series) -> Any:
+    """A column's values: in NumPy, unless they are times or of one of pandas' own types."""
+    in_numpy = isinstance(series.dtype, np.dtype) and series.dtype.kind not in "mM"
+    return series.to_numpy() if in_numpy else series.array
 
 
 def plain(label: Any) -> Any:
@@ -319,8 +327,7 @@ class Column:
         is_known = np.isfinite(positions)
         if scale.unit.noun == "number" and points[0] >= 0:
             is_known &= positions >= 0
-        nearest = states[np.searchsorted(points[:-1] / 2 + points[1:] / 2, positions)]
-        return np.where(is_known, nearest, UNSEEN)
+        return np.where(is_known, states[nearest(points, positions)], UNSEEN)
 
     def _codes(self, values: np.ndarray) -> np.ndarray:
         """The state of each value in a row. Unlike evidence, a row may hold a new label."""
@@ -353,9 +360,7 @@ class Column:
         if values and self.dtype in ("category", "ordered"):
             categories = pd.Index(values, tupleize_cols=False)
             return pd.Categorical(categories, categories, ordered=self.dtype == "ordered")
-        series = pd.Series(values or [np.nan], dtype=self.dtype if values else None)
-        in_numpy = isinstance(series.dtype, np.dtype) and series.dtype.kind not in "mM"
-        return series.to_numpy() if in_numpy else series.array
+        return array_of(pd.Series(values or [np.nan], dtype=self.dtype if values else None))
 
     def _values(self, codes: np.ndarray, rng: np.random.Generator | None) -> Any:
         if self.scale and not self.medians:

@@ -12,7 +12,8 @@ import pandas as pd
 from .._model.inference import UNSEEN
 from .._wording import InputError, Option, listed
 from .columns import OTHER, Column, plain
-from .scales import Range, Scale
+from .pieces import Range
+from .scales import Scale
 from .units import DAY, Unit
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import rel_entr
 
 MOST_DECIMALS = 9
-LARGEST_WHOLE = 2.0**53  # that a float holds exactly
+EXACT_IN_FLOAT = 2**53  # a float holds every whole number below it
 USUAL_SHARE = 0.9  # of the distinct values, whose grid is taken for the column's
 NEARLY_ALL = 0.99
 SAMPLE = 256  # values that are enough to find the grids
@@ -47,7 +47,8 @@ class Precision(NamedTuple):
         whole = np.rint(numbers * size).astype(np.int64)
         step = int(np.gcd.reduce(np.diff(whole[is_rounded]), initial=0)) or 1
         finest = int(whole[is_rounded][0]) % step, step
-        found = sorted({finest, *_coarser(_some(whole[is_rounded]), step, MOST_SPLITS)}, key=_step)
+        coarser = _coarser(_some(whole[is_rounded]), step, MOST_SPLITS)
+        found = sorted({finest, *coarser}, key=lambda grid: grid[::-1])  # by step
         members, usual = np.zeros(len(numbers), np.int64), 0
         for number, (origin, step) in enumerate(found):
             is_held = whole % step == origin
@@ -55,10 +56,6 @@ class Precision(NamedTuple):
             usual = number if is_held.mean() >= USUAL_SHARE else usual
         grids = [Grid(origin / size, step / size) for origin, step in found]
         return cls(decimals, grids, members, grids[usual], np.where(is_rounded, rounded, numbers))
-
-
-def _step(grid: tuple[int, int]) -> tuple[int, int]:
-    return grid[::-1]
 
 
 def _some(values: np.ndarray) -> np.ndarray:
@@ -73,7 +70,7 @@ def digits_of(numbers: np.ndarray, tolerance: float) -> np.ndarray:
     digits, pending = np.zeros(len(numbers), np.int64), np.arange(len(numbers))
     for decimals in range(MOST_DECIMALS + 1):
         left = numbers[pending]
-        fits = abs(left) < (LARGEST_WHOLE / 10**decimals if decimals else 2.0**62)
+        fits = abs(left) < (EXACT_IN_FLOAT / 10**decimals if decimals else 2.0**62)
         left = np.where(fits, left, 0.0)
         pending = pending[~fits | (abs(left.round(decimals) - left) > tolerance * abs(left))]
         digits[pending] += 1
@@ -87,7 +84,7 @@ def _decimals(numbers: np.ndarray, tolerance: float) -> int | None:
     if len(rounded) < USUAL_SHARE * len(digits):
         return None
     decimals = int(rounded[math.ceil(NEARLY_ALL * len(rounded)) - 1])
-    largest = LARGEST_WHOLE / 10**decimals if decimals else 2.0**62
+    largest = EXACT_IN_FLOAT / 10**decimals if decimals else 2.0**62
     return decimals if abs(numbers).max() < largest else None
 
 

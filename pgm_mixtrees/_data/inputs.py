@@ -16,7 +16,7 @@ from scipy import sparse
 from .._kernels.transposing import transpose_into, transposed
 from .._threads import spans, thread_map
 from .._wording import listed
-from .columns import Factorized
+from .columns import Factorized, array_of
 
 Fills = dict[int, tuple[np.ndarray, Any]]  # for a column: some rows, and their new values
 
@@ -149,9 +149,7 @@ class FrameTable(Table):
         return [series for _, series in self.data.items()]
 
     def cells(self, j: int) -> Factorized:
-        series = self._series[j]
-        plain = isinstance(series.dtype, np.dtype) and series.dtype.kind not in "mM"
-        return Factorized.of(self.names[j], series.to_numpy() if plain else series.array)
+        return Factorized.of(self.names[j], array_of(self._series[j]))
 
     def small(self) -> Small | None:
         first, *others = self.data.dtypes.tolist() or [None]
@@ -160,9 +158,7 @@ class FrameTable(Table):
         return None
 
     def take(self, rows: np.ndarray | slice) -> Table:
-        return self._of_same_library(FrameTable(self.data.iloc[rows]))
-
-    def _of_same_library(self, table: Table) -> Table:
+        table = FrameTable(self.data.iloc[rows])
         table.library = self.library
         return table
 

@@ -13,6 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
+from .binning import nearest
 from .columns import REPEATED, Tally
 from .units import DAY, Unit
 
@@ -49,12 +50,10 @@ class Line:
         # Huge whole numbers that are one float are one value.
         positions, firsts = np.unique(positions[order], return_index=True)
         counts = np.add.reduceat(tally.counts[order], firsts)
-        line = cls(
-            unit, positions, counts, np.add.reduceat(tally.rows_of[order], firsts) >= REPEATED
-        )
+        recurs = np.add.reduceat(tally.rows_of[order], firsts) >= REPEATED
         if not np.isfinite(positions).any():
             return cls(unit, np.zeros(1), counts.sum(axis=0, keepdims=True), np.ones(1, bool))
-        return line.folded_into(np.isfinite(positions))
+        return cls(unit, positions, counts, recurs).folded_into(np.isfinite(positions))
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -71,9 +70,8 @@ class Line:
         if is_kept.all():
             return self
         kept = self.take(is_kept)
-        middles = kept.positions[:-1] / 2 + kept.positions[1:] / 2
         counts = kept.counts.astype(np.float64)
-        np.add.at(counts, np.searchsorted(middles, self.positions[~is_kept]), self.counts[~is_kept])
+        np.add.at(counts, nearest(kept.positions, self.positions[~is_kept]), self.counts[~is_kept])
         return replace(kept, counts=counts)
 
     def cuts_before(self, starts: Sequence[int]) -> list[float]:

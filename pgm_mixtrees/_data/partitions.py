@@ -299,7 +299,7 @@ def _answer(method: Callable[..., Any], seed: _Seed | None, number: int, partiti
     return kind(result, index=partition.index, dtype=result.dtype)
 
 
-def map_rows(method: Callable[..., Any], X: Any, seed: int | None = None) -> Any:
+def map_rows(method: Callable[..., Any], X: Any, seed: int | None) -> Any:
     """A lazy collection of `method`'s results. With a `seed`, each partition draws its own way."""
     answer = partial(_answer, method, None if seed is None else _Seed(seed, X.known_divisions))
     return _Task(answer).over(X, meta=clear_known_categories(answer(0, X._meta)))

@@ -21,6 +21,12 @@ class Range(NamedTuple):
         above = positions >= self.low if self.has_low else positions > self.low
         return above & (positions <= self.high if self.has_high else positions < self.high)
 
+    def intersection(self, other: Range) -> Range:
+        """If it is empty, its low end is above its high end."""
+        low, lacks_low = max((part.low, not part.has_low) for part in (self, other))
+        high, has_high = min((part.high, part.has_high) for part in (self, other))
+        return Range(low, high, not lacks_low, has_high)
+
 
 @dataclass(frozen=True, eq=False)
 class Pieces:
@@ -50,9 +56,13 @@ class Pieces:
         return cls(states, weights, np.zeros(len(points)), steps, points, points, None)
 
     @classmethod
+    def of_table(cls, table: np.ndarray, decimals: int | None) -> Pieces:
+        states, weights, origins, steps, starts, ends = table
+        return cls(states.astype(np.int64), weights, origins, steps, starts, ends, decimals)
+
+    @classmethod
     def joined(cls, parts: list[Pieces], decimals: int | None) -> Pieces:
-        states, weights, origins, steps, starts, ends = np.hstack([part.table for part in parts])
-        pieces = cls(states.astype(np.int64), weights, origins, steps, starts, ends, decimals)
+        pieces = cls.of_table(np.hstack([part.table for part in parts]), decimals)
         return pieces.take(np.lexsort((pieces.middles, pieces.states)))
 
     @property
@@ -62,8 +72,7 @@ class Pieces:
         return np.array([self.states, self.weights, *grids, self.starts, self.ends], np.float64)
 
     def take(self, which: np.ndarray) -> Pieces:
-        states, weights, origins, steps, starts, ends = self.table[:, which]
-        return Pieces(states.astype(np.int64), weights, origins, steps, starts, ends, self.decimals)
+        return Pieces.of_table(self.table[:, which], self.decimals)
 
     @cached_property
     def shares(self) -> np.ndarray:
@@ -83,10 +92,6 @@ class Pieces:
     @cached_property
     def middles(self) -> np.ndarray:
         return self.origins + (self.starts / 2 + self.ends / 2) * self._sizes
-
-    @cached_property
-    def is_point(self) -> np.ndarray:
-        return self.ends - (self.steps > 0) <= self.starts
 
     def _on_grid(self, which: np.ndarray | slice, whole: np.ndarray) -> np.ndarray:
         origins = self.origins[which]

@@ -15,8 +15,6 @@ import numpy as np
 from .pieces import Pieces, Range
 from .units import Unit
 
-__all__ = ["Range", "Scale"]
-
 NATS_PER_RANGE = 10.0  # what a value loses for lying one whole training range beyond that range
 EMPTY_SHARE = 1e-12  # of the weight, above that of the stand-in for a state with no value
 HALVINGS = 60  # of a state, in the search for a quantile
@@ -47,7 +45,7 @@ class Scale:
         return cls(unit, pieces, lows, highs, lows, **others)._averaged()  # type: ignore[arg-type]
 
     @classmethod
-    def of_points(cls, unit: Unit, points: np.ndarray, wild: tuple[float, ...] = ()) -> Scale:
+    def of_points(cls, unit: Unit, points: np.ndarray, wild: tuple[float, ...]) -> Scale:
         """Build the scale of states that each hold a single value."""
         pieces = Pieces.of_points(np.arange(len(points)), np.ones(len(points)), points, 0.0)
         ordinary = points[~np.isin(points, wild)]

@@ -81,7 +81,8 @@ class Schema:
         return {name: j for j, name in enumerate(self.names)}
 
     @cached_property
-    def _n_plain(self) -> np.ndarray:
+    def n_plain(self) -> np.ndarray:
+        """(d,): `Column.n_plain` of each column."""
         return np.array([column.n_plain for column in self.columns])
 
     @cached_property
@@ -189,7 +190,7 @@ class Schema:
         else:
             in_place = where == list(range(table.n_columns))
             codes = (small.values if in_place else small.values[where]).astype(dtype, copy=False)
-            pending = np.flatnonzero(small.high[where] >= self._n_plain).tolist()
+            pending = np.flatnonzero(small.high[where] >= self.n_plain).tolist()
         for j in pending:
             codes[j], labels = self.columns[j].encode((small or table).cells(where[j]))
             if labels:

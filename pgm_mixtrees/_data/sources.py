@@ -108,10 +108,8 @@ def _learn_dense(
         if column is not None:
             if len(column.labels) > 127:
                 codes = codes.astype(np.int16, copy=False)
-            codes[j], incomplete[j] = (
-                column.encode(cells)[0],
-                tally.missing and not column.gap_state,
-            )
+            codes[j] = column.encode(cells)[0]
+            incomplete[j] = tally.missing and not column.gap_state
     schema = builder.finish(columns)
     if len(schema.names) < len(columns):
         kept = schema.locate(table)

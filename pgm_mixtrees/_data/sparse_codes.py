@@ -86,13 +86,13 @@ class SparseCodes(NamedTuple):
 
 def encode_sparse(schema: Schema, matrix: sparse.csr_array) -> tuple[SparseCodes, Unseen]:
     """Encode a matrix whose columns are those of `schema`."""
-    n_plain = np.array([column.n_plain for column in schema.columns])
+    n_plain = schema.n_plain.copy()
     values, columns, dtype = matrix.data, matrix.indices, code_type(schema.arities)
     if values.dtype.kind == "c":
         raise ValueError("Complex data not supported: the sparse matrix holds complex numbers.")
     with np.errstate(invalid="ignore"):
         codes = values.astype(dtype)
-    # Where the labels are 0, 1, 2, …, a value is its entries code, or else it has none.
+    # Where the labels are 0, 1, 2, …, a value is its own code, or else it has none.
     odd = np.flatnonzero((codes != values) | (codes < 0) | (codes >= n_plain[columns]))
     codes[odd] = np.where(values[odd] == values[odd], UNSEEN, MISSING)
     # But a count has a nearest state, which its column knows.

@@ -52,9 +52,8 @@ def _group_starts(numbers: np.ndarray, states: np.ndarray) -> np.ndarray:
         halves[inner + GROUP_SIZE] - halves[inner],
     )
     by_gap = inner[(halves[inner] - halves[inner - 1]) / WIDE_GAP > np.maximum(*sides)]
-    return np.unique(np.r_[by_state, by_rank[nearest >= GROUP_SIZE], by_gap[:MOST_GROUPS]]).astype(
-        int
-    )
+    starts = np.r_[by_state, by_rank[nearest >= GROUP_SIZE], by_gap[:MOST_GROUPS]]
+    return np.unique(starts).astype(int)
 
 
 def _group_bounds(

@@ -12,12 +12,10 @@ from .._limits import MAX_STATES
 from .._wording import DROP_IT, InputError, Option, listed
 from . import binning
 from .columns import OTHER, REPEATED, Column, Kind, Tally, plain, sorted_labels
-from .kinds import FEWEST_HIDDEN, MAX_WHOLE_NUMBERS, Treatment, is_short, kind_of
+from .kinds import FEWEST_HIDDEN, Treatment, is_short, kind_of
 from .line import Line
 from .spreading import scale_of
 from .units import Unit
-
-__all__ = ["DEFAULT_BINS", "MAX_WHOLE_NUMBERS", "infer_column", "label_column"]
 
 DEFAULT_BINS = 5
 

@@ -10,7 +10,8 @@ import pandas as pd
 from .._limits import MAX_STATES, MAX_WEIGHT, MIN_WEIGHT
 from .._wording import Advice, InputError, InputWarning, Option, warn
 from .columns import Column, Factorized, Tally, objects
-from .states import MAX_WHOLE_NUMBERS, label_column
+from .kinds import MAX_WHOLE_NUMBERS
+from .states import label_column
 from .units import unit_of
 
 

@@ -21,7 +21,7 @@ from .._model import inference
 from .._model.cell_given_rest import given_rest
 from .._model.classes import with_class
 from .._model.forests import starts_of
-from .._model.inference import MISSING, UNSEEN, WORKING_CELLS, Evidence, ImpossibleError
+from .._model.inference import MISSING, UNSEEN, Evidence, ImpossibleError
 from .._model.mixture import Mixture, posterior
 from .._rules.rulebook import Rulebook
 from .._threads import spans, thread_map
@@ -138,17 +138,13 @@ class Distribution:
     def _needs_dense(self) -> bool:
         return self.nodes is not self.schema  # sparse blocks cannot hold gaps
 
-    def _blocks(self, table: Table, handle_unknown: str) -> list[Block]:
-        return blocks_of(self.schema, table, self.kind, handle_unknown, self._needs_dense)
-
     def _unseen_scores(self, block: Block) -> np.ndarray:
         """What its unseen labels add to each row's score, in which they were summed out."""
         schema, found = self.schema, np.zeros(block.n_rows)
         # The columns of an older file have no kind, and its unseen labels add nothing.
         is_unseen = (block.codes.T == UNSEEN) & [c.kind is not None for c in schema.columns]
         rows = np.flatnonzero(is_unseen.any(axis=1))
-        size = WORKING_CELLS // int(self.mixture.arities.sum() + len(self.mixture))
-        for some in (rows[part] for part in spans(len(rows), size)):
+        for some in (rows[part] for part in spans(len(rows), inference.batch_size(self.mixture))):
             rest = given_rest(self.mixture, block.codes[:, some].T)
             least = least_likely(rest.probabilities, schema.arities)
             found[some] = (np.log(UNSEEN_SHARE * least) * is_unseen[some]).sum(axis=1)
@@ -167,7 +163,8 @@ class Distribution:
         def score_and_shares(block: Block) -> np.ndarray:
             return np.vstack(posterior(block.scores(self.mixture), self.mixture.weights)).T
 
-        found = per_row(score_and_shares, self._blocks(table, handle_unknown))
+        blocks = blocks_of(self.schema, table, self.kind, handle_unknown, self._needs_dense)
+        found = per_row(score_and_shares, blocks)
         warn_of_impossible_rows(found[:, 0], "components")
         return np.ascontiguousarray(found[:, 1:])
 
@@ -241,10 +238,8 @@ class Distribution:
         return names, objects(labels), np.concatenate(bin_of_state)
 
     def marginals(self, evidence: Given) -> pd.DataFrame:
-        question, (names, states, bin_of_state) = (
-            self.question(None, evidence),
-            self.readable_states,
-        )
+        question = self.question(None, evidence)
+        names, states, bin_of_state = self.readable_states
         of_states = inference.marginals(question.mixture, question.evidence)
         probabilities = np.bincount(bin_of_state, of_states[: len(bin_of_state)])
         arities = self.schema.readable.arities

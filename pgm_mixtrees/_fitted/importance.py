@@ -5,7 +5,7 @@ property of the model, and is estimated on rows drawn from it, so the training r
 and cannot flatter a feature that was overfitted.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from functools import partial
 
 import numpy as np
@@ -22,11 +22,9 @@ FEWEST_ROWS, MOST_ROWS = 500, 20_000
 WORK = 5e7  # the rows times the states of all trees
 LEAST_SHOWN = 0.001  # nats
 
-# (rows, features): for some drawn rows, the rise in the target's log loss without each feature.
-Losses = Callable[[np.random.Generator, int], np.ndarray]
-
 
 def _discrete_losses(fitted: Fitted, rng: np.random.Generator, n_rows: int) -> np.ndarray:
+    """(rows, features): in drawn rows, the rise in the target's log loss without each feature."""
     predictor, codes = fitted.predicting.mixture, inference.sample(fitted.mixture, n_rows, rng)
     codes[-1] = inference.MISSING
     batches = inference.incomplete_rows(predictor, codes)
@@ -54,10 +52,11 @@ def _gaussian_losses(fitted: Fitted, rng: np.random.Generator, n_rows: int) -> n
 def feature_importances(fitted: Fitted) -> np.ndarray:
     """In nats, for each column of the table that was fitted. One that is not used gets 0."""
     names, rng = fitted.variables.names[:-1], np.random.default_rng(0)
-    losses: Losses = partial(_gaussian_losses if fitted.is_gaussian else _discrete_losses, fitted)
     if fitted.is_gaussian:
+        losses = partial(_gaussian_losses, fitted)
         n_parts, width = len(names), len(names) * len(fitted.normals)
     else:
+        losses = partial(_discrete_losses, fitted)
         n_parts, width = len(fitted.predicting.mixture), int(fitted.mixture.arities.sum())
     n_rows = int(np.clip(WORK / (n_parts * width), FEWEST_ROWS, MOST_ROWS))
     batches = spans(n_rows, inference.WORKING_CELLS // width)

@@ -252,7 +252,5 @@ class _Given:
     def are_in_range(self, variables: list[Variable], values: np.ndarray) -> np.ndarray:
         found = np.ones(values.shape[1], bool)
         for variable in (variable for variable in variables if variable.index in self.ranges):
-            cells, wanted = values[variable.index] * variable.size, self.ranges[variable.index]
-            found &= cells >= wanted.low if wanted.has_low else cells > wanted.low
-            found &= cells <= wanted.high if wanted.has_high else cells < wanted.high
+            found &= self.ranges[variable.index].holds(values[variable.index] * variable.size)
         return found

@@ -10,7 +10,6 @@ import numpy as np
 
 from .._data.columns import Column
 from .._data.evidence import likelihood_of, range_of
-from .._data.scales import Range
 from .._model.forests import starts_of
 from .._model.inference import Evidence, ImpossibleError, component_posterior
 from .._model.mixture import Mixture, log
@@ -21,13 +20,6 @@ from .record import Fitted
 NO_ROWS, FEW_ROWS = 0.5, 9.5
 
 
-def overlap(one: Range, other: Range) -> Range:
-    """The intersection of two ranges. If it is empty, its low end is above its high end."""
-    low, lacks_low = max((part.low, not part.has_low) for part in (one, other))
-    high, has_high = min((part.high, part.has_high) for part in (one, other))
-    return Range(low, high, not lacks_low, has_high)
-
-
 def _likelihood_of_both(name: Hashable, column: Column, event: Any, known: Any) -> np.ndarray:
     """For each state of a column, the probability that both the event and the evidence hold."""
     of_event, of_known = (likelihood_of(name, column, value) for value in (event, known))
@@ -35,7 +27,7 @@ def _likelihood_of_both(name: Hashable, column: Column, event: Any, known: Any) 
     if wanted is None or scale is None:
         return of_event * of_known
     if allowed := range_of(name, column, known):  # the two may cut the same state
-        return np.append(scale.shares(overlap(wanted, allowed)), [0.0] * column.gap_state)
+        return np.append(scale.shares(wanted.intersection(allowed)), [0.0] * column.gap_state)
     if math.isnan(position := scale.unit.position(known)):
         return of_event * of_known
     return of_known * wanted.holds(np.array(position))

@@ -14,12 +14,12 @@ from .._data.scales import Scale
 from .._data.schema import Schema
 from .._model.cell_given_rest import GivenRest, given_rest
 from .._model.forests import starts_of
-from .._model.inference import MISSING, UNSEEN, WORKING_CELLS
+from .._model.inference import MISSING, UNSEEN, batch_size
 from .._model.marginals import state_marginals
 from .._rules.rulebook import Rulebook
 from .._rules.variables import read_values
 from .._threads import spans, thread_map
-from .distribution import Distribution, blocks_of, least_likely
+from .distribution import Distribution, blocks_of, least_likely, per_row
 from .summaries import states_at
 
 UNSEEN_NATS = 10.0  # by which an unseen label is more surprising than the least likely known one
@@ -44,7 +44,6 @@ def by_batch(
     joint: Distribution, blocks: list[Block], answer: Callable[[Batch], np.ndarray]
 ) -> np.ndarray:
     """Apply `answer` to batches of rows that are small enough to hold every state's probability."""
-    size = WORKING_CELLS // int(joint.mixture.arities.sum() + len(joint.mixture))
 
     def of_codes(codes: np.ndarray) -> np.ndarray:
         scores = row_scores(joint.mixture, Block.of(codes))
@@ -52,10 +51,10 @@ def by_batch(
 
     def of_block(block: Block) -> np.ndarray:
         codes = block.codes
-        parts = [codes[:, some] for some in spans(block.n_rows, size)]
+        parts = [codes[:, some] for some in spans(block.n_rows, batch_size(joint.mixture))]
         return np.concatenate(list(thread_map(of_codes, parts)))
 
-    return np.concatenate(list(thread_map(of_block, blocks)))
+    return per_row(of_block, blocks)
 
 
 def _blocks(joint: Distribution, table: Table, handle_unknown: str) -> list[Block]:

@@ -115,19 +115,12 @@ _SCALE_PARTS = "lows", "highs", "means", "span", "origin", "step", "wild"
 
 
 def _scale_parts(scale: Scale) -> tuple[Any, ...]:
-    unit, pieces = scale.unit, scale.pieces
-    return (
-        unit.example,
-        unit.dtype,
-        pieces.table,
-        pieces.decimals,
-        *attrgetter(*_SCALE_PARTS)(scale),
-    )
+    parts = "unit.example", "unit.dtype", "pieces.table", "decimals", *_SCALE_PARTS
+    return attrgetter(*parts)(scale)
 
 
 def _scale(example: Any, dtype: str | None, table: Any, decimals: int | None, *parts: Any) -> Scale:
-    states, weights, origins, steps, starts, ends = table
-    pieces = Pieces(states.astype(np.int64), weights, origins, steps, starts, ends, decimals)
+    pieces = Pieces.of_table(table, decimals)
     return Scale(unit_like(example, dtype), pieces, **dict(zip(_SCALE_PARTS, parts, strict=True)))
 
 

@@ -172,10 +172,15 @@ class IncompleteRows(NamedTuple):
     possible: np.ndarray  # (n,): whether the probability of the row is above zero
 
 
+def batch_size(mixture: Mixture) -> int:
+    """The number of rows for which a probability of every state and component fits the cache."""
+    return WORKING_CELLS // int(mixture.arities.sum() + len(mixture))
+
+
 def incomplete_rows(mixture: Mixture, codes: np.ndarray) -> Iterator[IncompleteRows]:
     """The rows of `codes` (d, rows) that have a missing cell, a few at a time."""
     positions = np.flatnonzero((codes == MISSING).any(axis=0))
-    for some in spans(len(positions), WORKING_CELLS // int(mixture.arities.sum() + len(mixture))):
+    for some in spans(len(positions), batch_size(mixture)):
         rows = transposed(codes.take(positions[some], axis=1))
         scores, weights = posterior(pass_messages(mixture, rows).scores, mixture.weights)
         yield IncompleteRows(positions[some], rows, weights, np.isfinite(scores))

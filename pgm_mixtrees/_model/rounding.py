@@ -77,10 +77,8 @@ def packed(mixture: Mixture) -> Packed | None:
     positions = np.flatnonzero(_tables(mixture.forests, steps) != mixture.tables)
     if 2 * len(positions) > len(steps):
         return None
-    differences, references = (
-        np.empty_like(steps),
-        np.zeros(mixture.forests.parents.shape, np.int32),
-    )
+    differences = np.empty_like(steps)
+    references = np.zeros(mixture.forests.parents.shape, np.int32)
     for trees, v, cells in _by_edge(mixture.forests):
         zero = np.int16(0)  # overflow wraps, here and in `unpacked`
         tables = np.diff(np.diff(steps[cells], axis=1, prepend=zero), axis=2, prepend=zero)

@@ -77,9 +77,5 @@ class Formula(Rule):
             order = tuple(sorted(order, key=lambda j: j not in left))
         return replace(self.with_tolerance(sheet), derivable=order)
 
-    @property
-    def solvable(self) -> tuple[int, ...]:
-        return self.derivable
-
     def solve(self, values: np.ndarray, j: int, rng: np.random.Generator | None) -> np.ndarray:
         return self.difference.solved(values, j, 0.0)

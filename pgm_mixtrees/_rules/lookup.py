@@ -123,7 +123,7 @@ class Lookup(Rule):
         )
 
     @property
-    def solvable(self) -> tuple[int, ...]:
+    def derivable(self) -> tuple[int, ...]:
         return (self.target.index,)
 
     def solve(self, values: np.ndarray, j: int, rng: np.random.Generator | None) -> np.ndarray:

@@ -98,10 +98,6 @@ class Order(Rule):
     def with_learned(self, learned: dict[str, Any]) -> Rule:
         return super().with_learned(learned | {"slack": (s := learned["slack"]) and Slack(*s)})
 
-    @property
-    def solvable(self) -> tuple[int, ...]:
-        return self.derivable
-
     def solve(self, values: np.ndarray, j: int, rng: np.random.Generator | None) -> np.ndarray:
         if self.slack and j in self.derivable:
             return self.difference.solved(values, j, self.slack.given(values, rng))

@@ -98,7 +98,7 @@ class Rule:
         return replace(self, **{name: learned[name] for name in self.learned_fields})
 
     @property
-    def solvable(self) -> tuple[int, ...]:
+    def derivable(self) -> tuple[int, ...]:
         """The columns that follow from its other ones, from the best one to derive."""
         return ()
 

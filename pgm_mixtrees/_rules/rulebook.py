@@ -48,7 +48,7 @@ class Derivations:
         """Let the rule derive a column, if one is left for it."""
         if isinstance(rule, Formula) and rule.is_one_hot:  # its last column would get all errors
             return
-        for j in rule.solvable:
+        for j in rule.derivable:
             others = (self.inputs(i) for i in rule.indices if i != j)
             if j not in self.by_column and not any(j in inputs for inputs in others):
                 self.by_column[j] = rule
@@ -100,14 +100,14 @@ class Rulebook:
     @cached_property
     def _equations(self) -> list[Rule]:
         """The rules that can be solved for a column, with the exact ones before the orders."""
-        return sorted((r for r in self.rules if r.solvable), key=lambda r: isinstance(r, Order))
+        return sorted((r for r in self.rules if r.derivable), key=lambda r: isinstance(r, Order))
 
     def related(self, columns: Iterable[int]) -> list[int]:
         """These columns, and all whose change may change them."""
         found, size = set(columns), 0
         while len(found) > size:
             size = len(found)
-            found.update(*(r.indices for r in self._equations if found.intersection(r.solvable)))
+            found.update(*(r.indices for r in self._equations if found.intersection(r.derivable)))
         return sorted(found)
 
     def broken(self, values: np.ndarray) -> np.ndarray:
@@ -126,7 +126,7 @@ class Rulebook:
                 if progress and isinstance(rule, Order):  # an exact rule may yet give its cell
                     break
                 is_last = unknown[rule.indices].sum(axis=0) == 1
-                for j in rule.solvable if is_last.any() else ():
+                for j in rule.derivable if is_last.any() else ():
                     progress |= _set(rule, j, values, is_last & unknown[j], rng)
                     unknown[j] &= ~is_last
 
@@ -141,7 +141,7 @@ class Rulebook:
                 _set(rule, rule.variable.index, values, unknown[rule.variable.index], rng)
         for target, rule in self.derivations.in_order():
             pending = np.ones(values.shape[1], bool)
-            for j in dict.fromkeys([target, *rule.solvable]):
+            for j in dict.fromkeys([target, *rule.derivable]):
                 _set(rule, j, values, pending & unknown[j], rng)
                 pending &= ~unknown[j]
             unknown[rule.indices] &= pending

@@ -15,12 +15,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from .._data.binning import nearest
 from .._data.columns import Column, Factorized
 from .._data.grids import MOST_DECIMALS, digits_of
 from .._data.inputs import Table
 from .._data.schema import Schema
 from .._data.units import SECOND, Unit
 from .._model.inference import MISSING
+from .parts import DAY
 
 KEYWORDS = {"if", "then", "in", "not", "is", "missing", "gives", "keeps"}
 BARE_NAME = r"[^\W\d]\w*"
@@ -101,9 +103,9 @@ class Variable:
         """What its values are rounded to; 0 if they are not."""
         scale = self.column.scale
         if scale and self.noun != "number":
-            return min(scale.step / self.size, 86_400)
-        if self.noun == "date" and not (self.points % 86_400).any():
-            return 86_400
+            return min(scale.step / self.size, DAY)
+        if self.noun == "date" and not (self.points % DAY).any():
+            return DAY
         digits = scale.decimals if scale else int(digits_of(self.points, 1e-7).max(initial=0))
         return 0.0 if digits is None or digits > MOST_DECIMALS else 10.0**-digits
 
@@ -127,9 +129,8 @@ class Variable:
         if self.is_cut and self.noun == "number":  # as they are drawn: without the float's error
             with np.errstate(over="ignore", invalid="ignore"):
                 rounded = self.rounded(values)
-            values = np.where(
-                abs(rounded - values) <= self.precision * abs(values), rounded, values
-            )
+            is_close = abs(rounded - values) <= self.precision * abs(values)
+            values = np.where(is_close, rounded, values)
         return np.append(values, np.nan)[cells.index]
 
     def states(self, values: np.ndarray) -> np.ndarray:
@@ -138,8 +139,7 @@ class Variable:
             found = np.searchsorted(self.column.cuts or (), values * self.size)
         else:
             order = np.argsort(self.points)
-            points = self.points[order]
-            found = np.append(order, 0)[np.searchsorted(points[:-1] / 2 + points[1:] / 2, values)]
+            found = np.append(order, 0)[nearest(self.points[order], values)]
         return np.where(np.isnan(values), MISSING, found)
 
     def drawn(self, codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -169,14 +169,10 @@ class Variable:
     def value_text(self, value: float) -> str:
         if self.unit is None:
             label = self.column.labels[int(value)]
-            return quoted(label, "'") if isinstance(label, str) else _label_text(label)
+            return str(label) if isinstance(label, int | float) else quoted(str(label), "'")
         if self.noun == "number":
             return number_text(value)
         return quoted(self.unit.text(float(value * self.size)), "'")
-
-
-def _label_text(label: Any) -> str:
-    return str(label) if isinstance(label, int | float) else quoted(str(label), "'")
 
 
 def variables_of(schema: Schema) -> list[Variable]:

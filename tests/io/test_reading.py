@@ -338,24 +338,24 @@ def test_stored_cells_against_a_model(workbook):
     cells = read_cells(workbook(data=[["a", "b", "c", "d"], [7, True, 1.5, "YES"]]))
     known = {"a": ["007", "7"], "b": ["True"], "c": ["1.50", "x"], "d": ["Yes"], "absent": float}
     with pytest.warns(UserWarning, match="'1.5' is taken for the model's label '1.50'"):
-        typed = cells.typed(Conventions(ignore_case=True), known)
+        typed = cells.read(Conventions(ignore_case=True), known).frame
     assert typed.to_numpy().tolist() == [["7", "True", "1.50", "Yes"]]
     with pytest.raises(ValueError, match="'d'.*row 2.*'YES'"):
-        cells.typed(Conventions(), {"d": float})
+        cells.read(Conventions(), {"d": float})
 
 
 def test_a_code_that_lost_its_zeros_matches_unless_the_file_has_both(file):
     known = {"a": ["007", "012"]}
     with pytest.warns(UserWarning, match="'a', '7' is taken for the model's label '007'"):
-        typed = read_cells(file("a\n7\n12\n9\n")).typed(Conventions(), known)
+        typed = read_cells(file("a\n7\n12\n9\n")).read(Conventions(), known).frame
     assert typed["a"].tolist() == ["007", "012", "9"]
-    typed = read_cells(file("a\n7\n007\n")).typed(Conventions(), known)
+    typed = read_cells(file("a\n7\n007\n")).read(Conventions(), known).frame
     assert typed["a"].tolist() == ["7", "007"]
 
 
 def test_columns_that_a_model_does_not_use_are_not_judged(file):
     cells = read_cells(file("a,b\n1.5,7\n2.5,7\n3.5,7\noops,7\n"))
-    typed = cells.only(["b"]).typed(Conventions(), {"b": ["7", "x"]})
+    typed = cells.only(["b"]).read(Conventions(), {"b": ["7", "x"]}).frame
     assert typed.to_dict("list") == {"b": ["7"] * 4}
 
 
@@ -364,7 +364,7 @@ def test_chunks_get_the_types_of_the_whole(cells, data):
     frame, conventions = pd.DataFrame({"x": cells}, dtype=object), Conventions()
     cut = data.draw(st.integers(0, len(cells)))
     chunks = [frame[:cut], frame[cut:]]
-    whole = RawTable(frame).typed(conventions, {})
+    whole = RawTable(frame).read(conventions, {}).frame
     contents = merged(contents_of(columns_of(chunk), conventions) for chunk in chunks)
     types = settle(contents, conventions, {})
     for chunk in chunks:
@@ -411,7 +411,7 @@ ODD_CELLS = ["-0.0", "1e3", "-999", "-999.0", "?", " 4", "2.50", "12.345", "9007
 def test_long_columns_read_as_python_reads_each_cell(divisor, odd):
     cells = [f"{i / divisor:g}" for i in range(-200, 300)] + odd
     frame, conventions = pd.DataFrame({"x": cells}, dtype=object), Conventions(na=("?", "-999"))
-    found = RawTable(frame).typed(conventions, {})["x"]
+    found = RawTable(frame).read(conventions, {}).frame["x"]
     missing = [cell in ("?", "-999", "-999.0") for cell in cells]
     assert found.isna().tolist() == missing
     read = float if found.dtype == "float64" else Decimal

@@ -21,12 +21,7 @@ import pgm_mixtrees as library
 from ..._data.inputs import as_table
 from ..._data.sources import Labelled
 from ..._wording import counted, parts_of, warn
-from ..files import (
-    check_table_output,
-    data_argument,
-    table_output,
-    write_rows,
-)
+from ..files import check_table_output, count_option, data_argument, table_output, write_rows
 from ..models import CLASSIFIERS, build, takes
 from ..table_flags import Reading, reads_tables
 from ..terminal import note, say, say_table
@@ -98,9 +93,7 @@ def _candidates(
     default=["joint"],
     help="conditional refits the tables for prediction alone. Give both to compare them.",
 )
-@click.option(
-    "--folds", "n_folds", type=click.IntRange(2), metavar="N", default=5, help="By default 5."
-)
+@count_option("--folds", "n_folds", least=2, default=5, help="By default 5.")
 @learns
 @table_output
 @reads_tables

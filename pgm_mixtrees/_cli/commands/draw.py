@@ -8,13 +8,10 @@ import click
 
 from ..._views.drawing import KINDS, SUFFIXES
 from ..certainty import Data, takes_data
+from ..files import count_option
 from ..opened import Opened
 from ..pictures import check_suffix, model_to_file, names_option, open_for, save_picture
 from ..terminal import note
-
-
-def _limit(flag: str, least: int, help: str, default: int | None = None) -> Any:
-    return click.option(flag, type=click.IntRange(least), metavar="N", default=default, help=help)
 
 
 def _from_data(opened: Opened, data: Data, kind: str) -> dict[str, Any]:
@@ -45,12 +42,16 @@ def _shape(ctx: click.Context, parameter: click.Parameter, text: str | None) -> 
     "tried, a Gaussian classifier's boundaries, the edges between numbers as curves, or the "
     "profiles of a mixture's groups.",
 )
-@_limit(
+@count_option(
     "--max-components",
-    1,
-    "Draw only the heaviest trees; by default 6, and of an ensemble its summary tree.",
+    help="Draw only the heaviest trees; by default 6, and of an ensemble its summary tree.",
 )
-@_limit("--max-nodes", 2, "Draw only the columns with the strongest edges; by default 300.", 300)
+@count_option(
+    "--max-nodes",
+    least=2,
+    default=300,
+    help="Draw only the columns with the strongest edges; by default 300.",
+)
 @click.option("--shared-layout", is_flag=True, help="Give a column one place in all trees.")
 @click.option(
     "--image-shape", metavar="HxW", callback=_shape, help="Put the columns on a grid of pixels."

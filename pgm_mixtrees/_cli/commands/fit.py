@@ -9,12 +9,11 @@ import click
 
 from ..._data.inputs import is_dask
 from ..._io.tables.cells import Typed
-from ..._io.tables.first_file import FirstFile
 from ..._io.tables.profiles import worth_profiling
 from ..._io.tables.reading import TABLES
 from ..._limits import MAX_STATES
 from ..._wording import counted
-from ..files import PATH, check_output, find_tables, is_model
+from ..files import PATH, check_output, count_option, find_tables, is_model
 from ..findings import check_of, say_check, say_held_out_score, say_importances, say_links
 from ..group_tables import analyse_columns_beside, say_groups
 from ..models import CLASSIFIERS, DENSITIES, REGRESSOR, takes
@@ -134,12 +133,6 @@ def _say_fitted(opened: Opened, table: TrainingTable, request: Request, source: 
     say(f"Saved {opened.path}: {describe(opened)}.")
 
 
-def _save(model: Any, first_file: FirstFile, path: Path) -> None:
-    from ..._estimators.loading import save_with_reading  # not for --help
-
-    save_with_reading(model, first_file.state(), path)
-
-
 @click.command()
 @click.argument("data", nargs=-1, required=True, type=PATH)
 @click.option("-o", "--output", type=PATH, required=True, help="The model file to write.")
@@ -157,18 +150,16 @@ def _save(model: Any, first_file: FirstFile, path: Path) -> None:
     callback=_count,
     help="Trees in one mixture, groups, or trees for each class in a multinet. auto chooses.",
 )
-@click.option(
+@count_option(
     "--runs",
     "n_ensemble",
-    type=click.IntRange(1, _MOST_RUNS),
-    metavar="N",
+    most=_MOST_RUNS,
     help="Runs of EM in the ensemble, each of --components trees.",
 )
-@click.option(
+@count_option(
     "--hidden-states",
     "n_states",
-    type=click.IntRange(1, MAX_STATES),
-    metavar="N",
+    most=MAX_STATES,
     help="For --model hidden-tree: the states of each hidden variable; by default up to 32.",
 )
 @click.option("--root", "root_node", metavar="COLUMN", help="The column at the top of each tree.")
@@ -188,7 +179,7 @@ def _save(model: Any, first_file: FirstFile, path: Path) -> None:
     type=click.Choice(["joint", "conditional"]),
     help="conditional refits a classifier's tables for prediction alone. By default joint.",
 )
-@click.option("--max-iter", type=click.IntRange(1), metavar="N", help="The most EM iterations.")
+@count_option("--max-iter", help="The most EM iterations.")
 @takes_rules
 @column_flag("--covariate", "For groups: a column that may say who joins which.", name="covariates")
 @column_flag("--outcome", "For groups: a column to compare among them.", name="outcomes")
@@ -216,6 +207,8 @@ def fit(
 
     A folder, a pattern or several files are streamed through Dask, and may exceed memory.
     """
+    from ..._estimators.loading import save_with_reading  # not for --help
+
     request = Request.of(name, roles, settings, seed, jobs, progress)
     request.estimator()  # a wrong flag is refused before any reading
     roles = request.roles
@@ -237,7 +230,7 @@ def fit(
         request = request.suited_to(table)
         model = request.estimator()
         model.fit(*roles.split(table.frame if scheduler else _rows_for(model, table)))
-        _save(model, reading.remembered(table.findings), output)
+        save_with_reading(model, reading.remembered(table.findings).state(), output)
         if roles.beside:  # after saving, so that a covariate that is refused costs no fit
             analyse_columns_beside(model, table.frame, roles)
             model.save(output)

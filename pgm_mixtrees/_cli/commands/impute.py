@@ -21,7 +21,7 @@ from ..._io.tables.spelling import spell
 from ..._threads import threads
 from ..._wording import counted
 from ..certainty import MAX_RESAMPLES, Weight, fitted_rows, takes_weight
-from ..files import free_name, seed_option
+from ..files import count_option, free_name, seed_option
 from ..job import Job, on_rows
 from ..table_flags import reads_tables
 from ..terminal import note
@@ -66,10 +66,9 @@ def _copies(job: Job, count: int, weight: Weight | None, seed: int | None) -> li
 @click.command()
 @on_rows
 @click.option("--random", is_flag=True, help="Draw each row's values.")
-@click.option(
+@count_option(
     "--copies",
-    type=click.IntRange(1, MAX_RESAMPLES),
-    metavar="N",
+    most=MAX_RESAMPLES,
     help="Multiple imputation: N copies of DATA, one below the other, each drawn from its own "
     "refit of the model to DATA.",
 )

@@ -11,6 +11,7 @@ from ..._data.inputs import as_table
 from ..._data.scales import Scale
 from ..._data.units import Unit
 from ..._fitted.predicting import column_posteriors, quantile_positions
+from ..._fitted.record import Purpose
 from ..._io.tables.spelling import spell
 from ..._threads import threads
 from ..._wording import counted
@@ -130,7 +131,7 @@ def predict(target: str | None, interval: float | None, explain: bool, **files: 
     job = Job.start(**files, target=target)
     opened = job.opened
     name = opened.variable(target, "--target") if target else opened.fitted.target_name
-    is_class = opened.fitted.classes is not None and name == opened.fitted.target_name
+    is_class = opened.fitted.purpose is Purpose.CLASSIFICATION and name == opened.fitted.target_name
     column = None if name is None else opened.column(name)
     scale = column.scale if column and (column.bins or interval) else None
     if explain and not is_class:

@@ -11,20 +11,14 @@ import pandas as pd
 
 from ..._data.inputs import as_table
 from ..._data.scales import Scale
-from ..._data.units import DAY
+from ..._data.units import DAY, is_number
 from ..._fitted.plain_counts import CountedRows, Counts
 from ..._fitted.probability import probability
 from ..._fitted.summaries import is_ordered
-from ..._io.tables.spelling import is_number, spell
+from ..._io.tables.spelling import spell
 from ..._wording import listed
 from ..certainty import Data, takes_data
-from ..files import (
-    check_table_output,
-    free_name,
-    model_argument,
-    table_output,
-    write_rows,
-)
+from ..files import check_table_output, free_name, model_argument, table_output, write_rows
 from ..given import Evidence, evidence_of, given_option
 from ..opened import Opened
 from ..support import bins_read, rows_like, warn_of_values_outside

@@ -9,6 +9,7 @@ from ..._arguments import seed_of
 from ..files import (
     MAX_SAMPLED_CELLS,
     check_table_output,
+    count_option,
     model_argument,
     seed_option,
     table_output,
@@ -22,9 +23,7 @@ from ..terminal import note
 
 @click.command()
 @model_argument
-@click.option(
-    "-n", "--rows", type=click.IntRange(1), metavar="N", default=10, help="How many; by default 10."
-)
+@count_option("-n", "--rows", default=10, help="How many; by default 10.")
 @given_option
 @seed_option(None, "Makes the rows repeatable.")
 @table_output

@@ -8,23 +8,20 @@ import pandas as pd
 
 import pgm_mixtrees as library
 
-from ..._io.tables.spelling import tidy
 from ..files import (
     MAX_SAMPLED_CELLS,
     PATH,
     check_table_output,
+    count_option,
     data_argument,
+    raw_option,
     seed_option,
     write_drawn,
 )
 from ..rules import takes_rules
 from ..table_flags import Reading, reads_tables
 from ..terminal import note, say, say_table
-from ..training import Roles
-
-
-def _columns(flag: str, help: str) -> Any:
-    return click.option(flag, metavar="COLUMN", multiple=True, help=f"{help} Repeatable.")
+from ..training import Roles, column_flag, jobs_and_progress
 
 
 def _say_audit(real: pd.DataFrame, drawn: pd.DataFrame) -> None:
@@ -48,17 +45,14 @@ def _say_audit(real: pd.DataFrame, drawn: pd.DataFrame) -> None:
 @click.option(
     "-o", "--output", type=PATH, required=True, help="A .csv, .tsv, .xlsx or .parquet file."
 )
-@click.option("--raw", is_flag=True, help="In CSV, put no ' before a cell such as =1+1.")
-@click.option(
-    "-n", "--rows", type=click.IntRange(1), metavar="N", help="By default as many as DATA has."
-)
+@raw_option
+@count_option("-n", "--rows", help="By default as many as DATA has.")
 @takes_rules
-@_columns("--drop", "Leave a column out.")
-@_columns("--categorical", "Keep each value of a column as a label.")
-@_columns("--text", "Read a column as text, even where it looks like numbers.")
+@column_flag("--drop", "Leave a column out.")
+@column_flag("--categorical", "Keep each value of a column as a label.")
+@column_flag("--text", "Read a column as text, even where it looks like numbers.")
 @seed_option(None, "Makes the rows repeatable.")
-@click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Threads; by default all.")
-@click.option("--progress", is_flag=True, help="Show progress, even outside a terminal.")
+@jobs_and_progress
 @reads_tables
 def synthesize(
     data: Path,
@@ -70,16 +64,13 @@ def synthesize(
     jobs: int | None,
     progress: bool,
     reading: Reading,
-    **columns: tuple[str, ...],
+    **columns: Any,
 ) -> None:
     """Write new rows that behave like those of DATA and keep its rules, and print their audit."""
     if str(output) == "-":
         raise click.UsageError("--output must be a file, since the audit is printed.")
     check_table_output(output, data)
-    drop, text, categorical = (
-        tuple(map(tidy, columns[k])) for k in ("drop", "text", "categorical")
-    )
-    roles = Roles(None, None, drop, text, categorical, False, ())
+    roles = Roles(**columns)
     table = roles.table(data, reading, counts_pairs=True)
     if rows and rows > (most := MAX_SAMPLED_CELLS // len(table.frame.columns)):
         raise ValueError(f"--rows is limited to {most:,} for this table. Draw several files.")

@@ -43,13 +43,12 @@ def dag(fitted: Fitted) -> DAG:
     """The graph of a structure, or of a single tree."""
     from pgmpy.base import DAG
 
-    structure, names = fitted.structure, fitted.schema.names
-    forests = Forests(fitted.schema.arities, structure.parents[None])
-    edges = forest_edges(names, forests, 0, structure.edge_information)
-    if structure.class_information is None:
-        return with_edges(DAG(), names, edges)
-    to_class = [(fitted.class_name, *end) for end in zip(names, structure.class_information)]
-    return with_edges(DAG(), [*names, fitted.class_name], to_class + edges)
+    (graph,), names = fitted.graphs, fitted.node_names
+    forests = Forests(fitted.schema.arities, graph.parents[None])
+    edges = forest_edges(names, forests, 0, graph.information)
+    if graph.from_class is not None:
+        edges = [(names[-1], *end) for end in zip(names, graph.from_class)] + edges
+    return with_edges(DAG(), names, edges)
 
 
 def _cpd(schema: Schema, v: int, parents: list[int], table: np.ndarray) -> TabularCPD:

@@ -35,10 +35,8 @@ def _check_engine(engine: Any) -> None:
 
 def _with_witnesses(mixture: Mixture, evidence: Evidence) -> tuple[Mixture, np.ndarray]:
     """Turn sets, ranges and likelihoods into observed child nodes: Pearl's virtual evidence."""
-    row, starts = evidence.row, starts_of(mixture.arities)
-    for j, logs in enumerate(
-        [] if evidence.soft is None else np.split(evidence.soft, starts[1:-1])
-    ):
+    (row, soft), starts = evidence, starts_of(mixture.arities)
+    for j, logs in enumerate([] if soft is None else np.split(soft, starts[1:-1])):
         if logs.any() and row[j] < 0:
             likelihood = np.exp(logs - logs.max())
             mixture = mixture.with_leaf(j, np.column_stack([likelihood, 1 - likelihood]))

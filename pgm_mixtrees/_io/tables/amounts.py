@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import NamedTuple
 
-from .spelling import MARKS, Cell, Example, Texts, by_pattern, first_of, number, spell, tidy
+from .spelling import Cell, Example, Texts, by_pattern, first_of, spell, spells_number, tidy
 
 # Any three capitals would also match part numbers, such as ABC 123.
 _CODES = (
@@ -44,7 +44,7 @@ def parts_of_amount(value: Cell) -> AmountParts | None:
     signs = len(re.findall("[-\u2212(]", before))
     if signs > 1 or before.count("(") != after.count(")"):
         return None
-    if all(number(digits, mark) is None for mark in MARKS):
+    if not spells_number(digits):
         return None
     return AmountParts(before, digits, after, found["first"] or found["last"] or "", signs == 1)
 

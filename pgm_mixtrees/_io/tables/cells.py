@@ -35,10 +35,7 @@ class Findings(NamedTuple):
 
     @classmethod
     def of(
-        cls,
-        contents: TableContents,
-        conventions: Conventions,
-        known: Mapping[Hashable, Known],
+        cls, contents: TableContents, conventions: Conventions, known: Mapping[Hashable, Known]
     ) -> Findings:
         types = settle(contents, conventions, known)
         markers = markers_in_use(contents, conventions)
@@ -95,16 +92,8 @@ class RawTable:
         first = [spell(cell) for cell in self.frame.iloc[0]] if self.header[1] else []
         if any(first) and not any(text[:1].isdigit() for text in first):
             place = f"{self.frame.index.name} {self.frame.index[0]}"
-            return (
-                *advice,
-                f" If {place} is part of the header, use ",
-                Option("header_rows", 2),
-                ".",
-            )
+            advice += f" If {place} is part of the header, use ", Option("header_rows", 2), "."
         return advice
-
-    def typed(self, conventions: Conventions, known: Mapping[Hashable, Known]) -> pd.DataFrame:
-        return self.read(conventions, known).frame
 
     def only(self, names: Container[Hashable]) -> RawTable:
         """Keep only these columns, so that nothing in the others can cause an error."""
@@ -123,5 +112,5 @@ class RawTable:
 def type_value(name: Hashable, text: str, known: Known, conventions: Conventions) -> Hashable:
     """One typed value, as the label or number that it stands for. None if it is missing."""
     chunk = pd.DataFrame({name: [text]}, index=pd.Index(["value"], name="the given"))
-    (value,) = RawTable(chunk).typed(conventions, {name: known})[name].tolist()
+    (value,) = RawTable(chunk).read(conventions, {name: known}).frame[name].tolist()
     return None if pd.isna(value) else value

@@ -6,13 +6,14 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NoReturn
 
+from ..._data.units import is_number
 from ..._wording import InputError, Option, warn
 from .amounts import POINT_CURRENCIES, Amounts
 from .contents import SHOWS_MARK, Contents, TableContents, Trait
 from .conventions import NA_MARKERS, Conventions, Notation
 from .dates import DateFormat, DatesSeen
 from .labels import commonest_spellings, markers_as_labels, point_out_twins
-from .spelling import MARKS, MOST_STRAYS, Ambiguous, Example, is_number
+from .spelling import MARKS, MOST_STRAYS, Ambiguous, Example
 from .times import Times, TimesSeen
 from .versions import version_pair
 
@@ -72,9 +73,7 @@ def na_option(new: Iterable[str], markers: Iterable[str]) -> Option:
 
 
 def settle(
-    table: TableContents,
-    conventions: Conventions,
-    known: Mapping[Hashable, Known],
+    table: TableContents, conventions: Conventions, known: Mapping[Hashable, Known]
 ) -> dict[Hashable, ColumnType]:
     """One type for each column. Those in `known` take the type given there."""
 
@@ -220,9 +219,8 @@ class _Typist:
         self._refuse_words(name, "amounts", bare)
         decimal = self._decimal_of_amounts(name, bare, unit, usual)
         notation = seen.notation(decimal) if seen.units or not usual else usual
-        if decimal in bare.fractions:
-            return ColumnType("fraction", decimal, notation=notation)
-        return ColumnType("whole", decimal, notation=notation)
+        is_whole = decimal not in bare.fractions
+        return ColumnType("whole" if is_whole else "fraction", decimal, notation=notation)
 
     def _decimal_of_amounts(
         self, name: Hashable, bare: Contents, unit: str, usual: Amounts | None

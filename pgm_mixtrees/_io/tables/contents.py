@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._data.kinds import MAX_WHOLE_NUMBERS
 from .amounts import AmountsSeen, parts_of_amount
 from .conventions import Conventions
 from .dates import DatesSeen, shape_of
@@ -34,8 +35,6 @@ from .spelling import (
 from .times import TimesSeen, is_time
 from .versions import dotted_cells
 
-# With more distinct numbers than this, the estimators take a column for a measurement.
-FEW = 20
 # Bounds the memory spent on a streamed column; a model takes far fewer labels anyway.
 _MOST_TRACKED = 10_000
 # A word among numbers is a label of a scale, as in 1, 2, 3, "more", unless there are this many
@@ -128,12 +127,10 @@ class Contents:
 
     @classmethod
     def of(cls, column: Distinct, conventions: Conventions) -> Contents:
-        if (
-            column.array.dtype.kind in "mM"
-            and column.cells[BULK:]
-            and conventions.has_usual_markers
-        ):
-            return cls._of_stored_times(column, conventions)
+        holds_stored_times = column.array.dtype.kind in "mM" and conventions.has_usual_markers
+        if holds_stored_times and column.cells[BULK:]:  # all are alike, so the first few tell
+            codes = np.minimum(column.codes, BULK - 1)
+            column = column._replace(cells=column.cells[:BULK], codes=codes)
         contents = cls._as_typed(column, conventions)
         if Trait.POINT in contents.examples:
             contents.dotted = dotted_cells(column)
@@ -141,12 +138,6 @@ class Contents:
         if may_convert and _may_have_notation(contents.words):
             contents._find_notations(column, conventions)
         return contents
-
-    @classmethod
-    def _of_stored_times(cls, column: Distinct, conventions: Conventions) -> Contents:
-        """The contents of a column of stored times, judged from the first few, as all are alike."""
-        first = column._replace(cells=column.cells[:BULK], codes=np.minimum(column.codes, BULK - 1))
-        return cls.of(first, conventions)
 
     @classmethod
     def _as_typed(cls, column: Distinct, conventions: Conventions) -> Contents:
@@ -170,9 +161,8 @@ class Contents:
             contents.number_cells += int(counts[BULK:][same].sum())
             others = BULK + np.flatnonzero(~same)
             for code, n_cells in zip(others.tolist(), counts[others].tolist()):
-                if len(contents.words) >= _MOST_TRACKED and _is_word(
-                    column.cells[code], conventions
-                ):
+                is_full = len(contents.words) >= _MOST_TRACKED
+                if is_full and _is_word(column.cells[code], conventions):
                     contents.word_cells += n_cells
                 else:
                     add(code)
@@ -186,12 +176,12 @@ class Contents:
             return
         self.number_cells += n_cells
         self.fractions.update(reading.fractions)
-        if len(self.numbers) <= FEW:
+        if len(self.numbers) <= MAX_WHOLE_NUMBERS:
             self.numbers.add(reading.number)
 
     def _more_of_the_same(self, cells: list[Cell], conventions: Conventions) -> np.ndarray:
         """Mark the cells that need no closer look, such as most in a long numeric column."""
-        if len(self.numbers) <= FEW:
+        if len(self.numbers) <= MAX_WHOLE_NUMBERS:
             return np.zeros(len(cells), bool)
         if not isinstance(cells[0], str):
             found = plain_numbers(cells, ".", conventions)
@@ -219,7 +209,7 @@ class Contents:
             self.is_declared or later.is_declared,
             self.number_cells + later.number_cells,
             self.word_cells + later.word_cells,
-            self.numbers if len(self.numbers) > FEW else self.numbers | later.numbers,
+            self.numbers if len(self.numbers) > MAX_WHOLE_NUMBERS else self.numbers | later.numbers,
             _tracked(self.words + later.words),
             later.examples | self.examples,
             self.fractions | later.fractions,
@@ -252,9 +242,9 @@ class Contents:
             return False
         if self.word_cells == 1:
             is_scale = n < (_MEASURED if self.numbers <= _SCALE else _MEASURED_OFF_SCALE)
-            return not is_scale or self.number_cells >= FEW
+            return not is_scale or self.number_cells >= MAX_WHOLE_NUMBERS
         mostly_distinct = n >= _MEASURED and 2 * n > self.number_cells
-        is_measured = len(self.numbers) > FEW or mostly_distinct
+        is_measured = len(self.numbers) > MAX_WHOLE_NUMBERS or mostly_distinct
         numbers_to_a_word = 1 if self.fractions else _NUMBERS_TO_A_WORD
         words_are_rare = self.number_cells >= numbers_to_a_word * self.word_cells
         return is_measured and (len(self.words) <= _FEW_WORDS or words_are_rare)

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Mapping
 import numpy as np
 import pandas as pd
 
+from ..._data.units import is_number
 from ..._wording import warn
 from .amounts import Amounts
 from .column_types import ColumnType
@@ -13,7 +14,7 @@ from .conventions import Conventions
 from .dates import DateFormat
 from .distinct import Array, Distinct, plain_numbers
 from .labels import are_one_label, folded
-from .spelling import Cell, is_number, number, spell, tidy
+from .spelling import Cell, number, spell, tidy
 from .times import Times
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")

@@ -11,9 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.extensions import ExtensionArray
 
+from ..._data.columns import array_of
+from ..._data.grids import EXACT_IN_FLOAT
 from .amounts import without_units
 from .conventions import Conventions
-from .spelling import EXACT_IN_FLOAT, PLAIN_WHOLE, Cell, Example, spell, tidy
+from .spelling import PLAIN_WHOLE, Cell, Example, spell, tidy
 
 Array: TypeAlias = np.ndarray | ExtensionArray
 
@@ -48,8 +50,7 @@ class Distinct(NamedTuple):
 
     @classmethod
     def of_series(cls, column: pd.Series) -> Distinct:
-        in_numpy = isinstance(column.dtype, np.dtype) and column.dtype.kind not in "mM"
-        return cls.of(column.name, column.to_numpy() if in_numpy else column.array, column.index)
+        return cls.of(column.name, array_of(column), column.index)
 
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.cells) + 1)[1:]

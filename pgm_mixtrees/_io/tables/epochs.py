@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._data.units import DAY, SECOND
 from .times import is_past_a_day, times_of_day
 
-_SECOND, _DAY = 1e6, 86_400e6  # in microseconds
 _FURTHEST = 2.0**62  # microseconds, which leaves room to add an epoch
 _FIRST, _LAST = np.datetime64("0001-01-01", "us"), np.datetime64("9999-12-31T23:59:59.999999")
 # Stata and SAS can show a timestamp as a time alone. No duration in a table is as long as this.
@@ -29,14 +29,14 @@ class Count(NamedTuple):
 
 _SPSS_EPOCH = "1582-10-14"
 SPSS = {
-    r"([AEJS]?DATE|QYR|MOYR|WKYR|DATETIME|YMDHMS)[\d.]*": Count("date", _SECOND, _SPSS_EPOCH),
-    r"TIME[\d.]*": Count("time", _SECOND, _SPSS_EPOCH),
-    r"[DM]TIME[\d.]*": Count("duration", _SECOND),
+    r"([AEJS]?DATE|QYR|MOYR|WKYR|DATETIME|YMDHMS)[\d.]*": Count("date", SECOND, _SPSS_EPOCH),
+    r"TIME[\d.]*": Count("time", SECOND, _SPSS_EPOCH),
+    r"[DM]TIME[\d.]*": Count("duration", SECOND),
 }
 STATA = {
-    r"%-?t[cC][HhMmSsAaPp:._]+": Count("time", _SECOND / 1000),
-    r"%-?t[cC].*": Count("date", _SECOND / 1000),
-    r"%-?t?d.*": Count("date", _DAY),
+    r"%-?t[cC][HhMmSsAaPp:._]+": Count("time", SECOND / 1000),
+    r"%-?t[cC].*": Count("date", SECOND / 1000),
+    r"%-?t?d.*": Count("date", DAY),
     r"%-?tw.*": Count("weeks", 1),
     r"%-?tm.*": Count("months", 1),
     r"%-?tq.*": Count("months", 3),
@@ -46,13 +46,13 @@ STATA = {
 _ISO = "(?:[BE]|IS)8601"
 SAS = {
     rf"(DATETIME|DATEAMPM|MDYAMPM|DT[A-Z]+|NLDATM[A-Z]*|EURDFDT|{_ISO}(D[NTXZ]|LX))[\d.]*": Count(
-        "date", _SECOND
+        "date", SECOND
     ),
-    rf"(TIME|TIMEAMPM|TOD|HHMM|HOUR|NLTIME|{_ISO}(TM|TZ|LZ))[\d.]*": Count("time", _SECOND),
-    r"MMSS[\d.]*": Count("duration", _SECOND),
+    rf"(TIME|TIMEAMPM|TOD|HHMM|HOUR|NLTIME|{_ISO}(TM|TZ|LZ))[\d.]*": Count("time", SECOND),
+    r"MMSS[\d.]*": Count("duration", SECOND),
     r"(DATE|DAY|DOWNAME|JULDAY|JULIAN|MONNAME|MONTH|MONYY|QTRR?|WEEK(DAT[EX]|DAY|[UVW])|WORDDAT[EX]"
     r"|YEAR|YYMON|(DDMMYY|MMDDYY|YYMMDD|MMYY|YYMM|YYQR?)[BCDNPS]?|NLDATE[A-Z]*|EURDF[A-Z]+"
-    rf"|{_ISO}DA)[\d.]*": Count("date", _DAY),
+    rf"|{_ISO}DA)[\d.]*": Count("date", DAY),
 }
 
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from ..._wording import InputError, Option, Part, counted
 from .cells import NoRowsError, RawTable, Row, footer_advice
-from .spelling import Cell, number, spell, tidy
+from .spelling import Cell, spell, spells_number, tidy
 from .totals import TOTAL, ends_in_totals
 
 # The separator and the header are judged on this many rows.
@@ -41,10 +41,8 @@ class TableLayout:
     def __post_init__(self) -> None:
         for name in "skip", "header_rows", "footer_rows":
             count = getattr(self, name)
-            if not (isinstance(count, int | np.integer) and count >= 0) and (name, count) != (
-                "skip",
-                None,
-            ):
+            is_count = isinstance(count, int | np.integer) and count >= 0
+            if not is_count and (name, count) != ("skip", None):
                 raise InputError(Option(name), f" is a number of rows, so it cannot be {count!r}.")
 
 
@@ -130,11 +128,8 @@ def _top(path: Path, unit: str, rows: list[Row], layout: TableLayout) -> _Top:
         title -= 1
     line, names = rows[title]
     title_lines = line - 1 if title else 0
-    advice: list[Part] = [
-        f" If the header is further down, count the {unit}s above it in ",
-        _SKIP,
-        ".",
-    ]
+    further_down = f" If the header is further down, count the {unit}s above it in "
+    advice: list[Part] = [further_down, _SKIP, "."]
     if layout.header_rows != 1:
         header, body = rows[title:][: layout.header_rows], rows[title + layout.header_rows :]
         names = _joined(header) if header else _numbered(body)
@@ -159,13 +154,10 @@ def _top(path: Path, unit: str, rows: list[Row], layout: TableLayout) -> _Top:
         )
     if data_like < _MAY_BE_DATA:
         below_title = (" with ", Option("skip", title_lines)) if title else ()
-        advice[:0] = (
-            " If the header has two rows, use ",
-            Option("header_rows", 2),
-            *below_title,
-            ".",
-        )
-    advice = [*advice, *no_header] if data_like < _MAY_BE_DATA else [*no_header, *advice]
+        two_rows = " If the header has two rows, use ", Option("header_rows", 2)
+        advice = [*two_rows, *below_title, ".", *advice, *no_header]
+    else:
+        advice = [*no_header, *advice]
     return _Top(names, line, line, title_lines, doubts, advice)
 
 
@@ -236,8 +228,7 @@ def _data_like_share(header: Sequence[Cell], body: list[Row]) -> float:
         return 0
     rows = [row for _, row in body if row != header]
     return sum(
-        any(number(name, mark) is not None for mark in ".,")
-        or any(tidy(spell(row[i])) == name for row in rows if i < len(row))
+        spells_number(name) or any(tidy(spell(row[i])) == name for row in rows if i < len(row))
         for i, name in names.items()
     ) / max(len(names), 1)
 

@@ -11,13 +11,13 @@ import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
 from ..._data.columns import Tally, objects
+from ..._data.kinds import MAX_WHOLE_NUMBERS
 from ..._data.line import LIKE_A_CODE, Line, looks_like_a_code
 from ..._data.units import unit_of
 from .cells import Findings
-from .contents import FEW
 from .spelling import Value, spell
 
-_END = FEW // 2 + 1  # values kept at each end, so that a short scale is held whole
+_END = MAX_WHOLE_NUMBERS // 2 + 1  # values kept at each end, so that a short scale is held whole
 # Any number is suspect if it fills this share of a measured column, and this many cells.
 _COMMON_SHARE, _COMMON_CELLS = 0.02, 5
 
@@ -41,7 +41,7 @@ class Profile(NamedTuple):
     @property
     def is_measured(self) -> bool:
         """Whether there are more values than the points of a short scale."""
-        return len(self.ends) > FEW
+        return len(self.ends) > MAX_WHOLE_NUMBERS
 
     def suspected_codes(self) -> list[Any]:
         """Wild values that recur and look like codes; or else a common one far above the rest."""
@@ -72,7 +72,11 @@ def worth_profiling(findings: Findings) -> list[Hashable]:
     for name, read in findings.types.items():
         contents = findings.contents[name]
         if read.kind in ("whole", "fraction", "date", "time", "stored"):
-            is_scale = read.kind == "whole" and not read.notation and len(contents.numbers) <= FEW
+            is_scale = (
+                read.kind == "whole"
+                and not read.notation
+                and len(contents.numbers) <= MAX_WHOLE_NUMBERS
+            )
             if not is_scale or any(LIKE_A_CODE.fullmatch(spell(n)) for n in contents.numbers):
                 names.append(name)
     return names

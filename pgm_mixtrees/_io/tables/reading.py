@@ -108,11 +108,12 @@ def read_table(
     conventions = Conventions(
         decimal, markers, ignore_case, convert=convert, day_first=day_first, latest_year=latest_year
     )
-    return cells.typed(conventions, text_columns(list(cells.frame), text)).reset_index(drop=True)
+    typed = cells.read(conventions, text_columns(list(cells.frame), text))
+    return typed.frame.reset_index(drop=True)
 
 
 def text_columns(columns: list[Hashable], names: str | Iterable[str]) -> dict[Hashable, Known]:
-    """What `text` asks for, in the form that `RawTable.typed` takes."""
+    """What `text` asks for, in the form that `RawTable.read` takes."""
     known: dict[Hashable, Known] = dict.fromkeys(_several(names), str)
     for name in known:
         if name not in columns:

@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
+from ..._data.grids import EXACT_IN_FLOAT
 from ..._wording import InputError
 
 # Text, or the number, truth value or date that a workbook or a Parquet file stores.
@@ -40,8 +41,7 @@ _NUMBERS = (int, float, Decimal, np.integer, np.floating)
 FORMULA = re.compile(r"\s*(?:[=@]|[-+]\s*\S)")
 _MASK = bytes.maketrans(b"0123456789", b"1" * 10)
 MOST_STRAYS = 5  # that are named in a message
-EXACT_IN_FLOAT = 2**53  # whole numbers below it
-EXACT_IN_INT64 = 2**63
+EXACT_IN_INT64 = 2**63  # it holds every whole number below this
 
 
 class Ambiguous(InputError):
@@ -135,8 +135,9 @@ def number(value: Cell, decimal: str) -> int | float | None:
     return int(value) if isinstance(value, (int, np.integer)) else _whole(float(str(value)))
 
 
-def is_number(value: Cell) -> bool:
-    return isinstance(value, _NUMBERS) and not isinstance(value, bool)
+def spells_number(value: Cell) -> bool:
+    """Whether a cell is a number with one decimal mark or the other."""
+    return any(number(value, mark) is not None for mark in MARKS)
 
 
 def _whole(value: float) -> int | float:

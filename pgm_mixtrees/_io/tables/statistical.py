@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..._data.grids import EXACT_IN_FLOAT
+from ..._data.kinds import MAX_WHOLE_NUMBERS
 from ..._wording import InputError, Option, listed, warn
 from . import epochs
 from .cells import RawTable
-from .contents import FEW
 from .distinct import widened
 from .formats import declared_cells
-from .spelling import EXACT_IN_FLOAT, spell, tidy
+from .spelling import spell, tidy
 from .weka import ARFF, arff_frame
 
 # For each suffix, pyreadstat's function and the package's formats of dates.
@@ -128,7 +129,7 @@ def _with_labels(column: pd.Series, labels: Mapping[_Code, str], is_nominal: boo
             return column
         return column.astype(pd.CategoricalDtype(np.unique(column.dropna()).astype(np.int64)))
     values = set(column.dropna().unique().tolist()) - {""}
-    if len(values - labels.keys()) > FEW and not are_codes:
+    if len(values - labels.keys()) > MAX_WHOLE_NUMBERS and not are_codes:
         if used := sorted(values & labels.keys()):
             warn(
                 f"Column {column.name!r} keeps its values, since few have a label: "

@@ -16,6 +16,7 @@ from typing import IO, TextIO
 import numpy as np
 import pandas as pd
 
+from ..._data.grids import EXACT_IN_FLOAT
 from ..._wording import InputError, Option, warn
 from ..atomic import replacing
 from .amounts import parts_of_amount
@@ -24,7 +25,7 @@ from .contents import contents_of
 from .conventions import Conventions
 from .converting import convert
 from .distinct import Distinct, columns_of
-from .spelling import EXACT_IN_FLOAT, FORMULA, Cell, number, spell
+from .spelling import FORMULA, Cell, spell, spells_number
 from .times import is_time
 
 _FORMATS = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz", ".gz", ".xlsx", ".parquet")
@@ -95,7 +96,7 @@ def _is_formula(text: str) -> bool:
     digits = text.strip().removesuffix("%")
     if not FORMULA.match(text) or parts_of_amount(text) or is_time(text):
         return False
-    return all(number(digits, mark) is None for mark in ".,")
+    return not spells_number(digits)
 
 
 def _write_text(frame: pd.DataFrame, stream: TextIO, sep: str, decimal: str, raw: bool) -> None:
@@ -128,19 +129,16 @@ def _write_text(frame: pd.DataFrame, stream: TextIO, sep: str, decimal: str, raw
 
 def _as_numbers(column: pd.Series, decimal: str) -> pd.Series:
     """The column as numbers if it would be read so, and no two typed cells become one."""
-    cells, conventions = (
-        Distinct.of_series(column),
-        Conventions("," if decimal == "," else None, sep=","),
-    )
+    conventions = Conventions("," if decimal == "," else None, sep=",")
+    cells = Distinct.of_series(column)
     table = contents_of([cells], conventions)
     if table[cells.name].words or not table[cells.name].is_numeric:
         return column
     try:
-        numbers = convert([cells], column.index, settle(table, conventions, {}), conventions)[
-            cells.name
-        ]
+        types = settle(table, conventions, {})
     except InputError:
         return column
+    numbers = convert([cells], column.index, types, conventions)[cells.name]
     is_typed = numbers.notna() & column.map(lambda cell: isinstance(cell, str)).astype(bool)
     spellings = {cell.strip().removesuffix(f"{decimal}0") for cell in column[is_typed].unique()}
     is_exact = not (numbers.abs() >= EXACT_IN_FLOAT).any()

@@ -11,8 +11,8 @@ from scipy.special import ndtri
 
 from ..._data import binning
 from ..._data.blocks import Block
+from ..._data.kinds import MAX_WHOLE_NUMBERS
 from ..._data.rows import Rows
-from ..._data.states import MAX_WHOLE_NUMBERS
 from ..._model.forests import Forests, code_type, starts_of
 from ..._model.inference import MISSING
 from .marginals import state_shares
