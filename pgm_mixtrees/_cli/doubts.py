@@ -9,7 +9,7 @@ from .._data.kinds import MAX_WHOLE_NUMBERS
 from .._io.tables.cells import Findings
 from .._io.tables.column_types import na_option
 from .._io.tables.dates import DateFormat
-from .._io.tables.profiles import Profile, Profiles
+from .._io.tables.profiles import ColumnProfile, Profiles
 from .._io.tables.spelling import spell
 from .._wording import counted, warn
 
@@ -41,7 +41,7 @@ def point_out_columns(
             )
 
 
-def point_out_many_classes(name: str, profile: Profile | None) -> None:
+def point_out_many_classes(name: str, profile: ColumnProfile | None) -> None:
     if profile and profile.is_measured:
         warn(
             f"Each of the many numbers in the --target {name!r} is a class of its own. If they "

@@ -23,7 +23,7 @@ from .._wording import listed, warn
 from .opened import Opened
 from .table_flags import Reading
 
-Evidence = dict[Hashable, object]
+TypedEvidence = dict[Hashable, object]
 
 _COMPARISON = re.compile(r"(?P<sign>[<>])(?P<or_equal>=?)(?P<end>.+)")
 _BETWEEN = re.compile(r"(?P<low>.*?)\.\.(?P<high>.*)")
@@ -38,12 +38,14 @@ given_option = click.option(
 )
 
 
-def evidence_of(opened: Opened, given: Iterable[str], flag: str = "--given") -> Evidence:
+def evidence_of(opened: Opened, given: Iterable[str], flag: str = "--given") -> TypedEvidence:
     texts: dict[Hashable, list[str]] = {}
     for statement in given:
         name, text = _split(opened, statement, flag)
         texts.setdefault(name, []).append(text)
-    return {name: _Variable(opened, name, flag).evidence(said) for name, said in texts.items()}
+    return {
+        name: _EvidenceReader(opened, name, flag).evidence(said) for name, said in texts.items()
+    }
 
 
 def _split(opened: Opened, statement: str, flag: str) -> tuple[Hashable, str]:
@@ -59,7 +61,7 @@ def _split(opened: Opened, statement: str, flag: str) -> tuple[Hashable, str]:
 
 
 @dataclass(frozen=True)
-class _Variable:
+class _EvidenceReader:
     opened: Opened
     name: Hashable
     flag: str
@@ -104,16 +106,12 @@ class _Variable:
         if self._is_state(text):
             return None
         if found := _COMPARISON.fullmatch(text):
-            if found["sign"] == "<" and found["or_equal"]:
-                return self._up_to(found["end"], scale)
-            if found["sign"] == ">" and not found["or_equal"]:
-                _, end, _, has_end = self._up_to(found["end"], scale)
-                return Range(end, math.inf, not has_end, True)
-            end = self._position(found["end"], scale)
             is_below = found["sign"] == "<"
-            return (
-                Range(-math.inf, end, True, False) if is_below else Range(end, math.inf, True, True)
-            )
+            if is_below == bool(found["or_equal"]):  # <= and its complement, >
+                below = self._up_to(found["end"], scale)
+            else:
+                below = Range(-math.inf, self._position(found["end"], scale), True, False)
+            return below if is_below else Range(below.high, math.inf, not below.has_high, True)
         if found := _BETWEEN.fullmatch(text):
             low = self._position(found["low"], scale) if found["low"] else -math.inf
             if not found["high"]:

@@ -48,6 +48,8 @@ def _matched_columns(columns: list[str], names: dict[str, Hashable]) -> dict[Has
 
 @dataclass
 class Job:
+    """A table that is read for a fitted model, and where to write the answers."""
+
     opened: Opened
     cells: RawTable
     names: dict[Hashable, Hashable]  # the variable in each column that holds one

@@ -34,7 +34,7 @@ def takes_rules(command: Command) -> Command:
 
 
 def say_rules(fitted: Fitted, most: int | None = None) -> None:
-    """The model has some."""
+    """Print the first rules of a model that has any, with their rows and exceptions."""
     entries = fitted.rules.entries if fitted.rules else ()
     say(f"Drawn and filled rows keep {counted(len(entries), 'rule')}:")
     rows = [[f"  {n:,}", f"{broken:,}", rule.text] for rule, n, broken in entries[:most]]

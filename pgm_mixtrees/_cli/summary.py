@@ -8,7 +8,7 @@ from .._data.units import Unit
 from .._fitted.record import Form, Purpose
 from .._io.tables.conventions import Notation
 from .._io.tables.dates import DateFormat
-from .._io.tables.profiles import Profile
+from .._io.tables.profiles import ColumnProfile
 from .._io.tables.spelling import spell
 from .._io.tables.times import Times
 from .._wording import counted
@@ -130,7 +130,7 @@ def say_columns(opened: Opened) -> None:
     say_table([["column", "read as", "states"], *rows], "<<<")
 
 
-def _range(profile: Profile | None) -> str:
+def _range(profile: ColumnProfile | None) -> str:
     if profile is None or not profile.ends:
         return ""
     low, high = (

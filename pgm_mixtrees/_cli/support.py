@@ -6,11 +6,11 @@ from collections.abc import Hashable, Iterator
 from .._fitted.probability import FEW_ROWS, NO_ROWS, rows_behind
 from .._io.tables.spelling import spell
 from .._wording import warn
-from .given import Evidence
+from .given import TypedEvidence
 from .opened import Opened
 
 
-def _values(opened: Opened, statement: Evidence) -> Iterator[tuple[Hashable, object, float]]:
+def _values(opened: Opened, statement: TypedEvidence) -> Iterator[tuple[Hashable, object, float]]:
     """The name, value and position of each number or time that stands for its bin."""
     for name, given in statement.items():
         column = opened.column(name)
@@ -19,7 +19,7 @@ def _values(opened: Opened, statement: Evidence) -> Iterator[tuple[Hashable, obj
                 yield name, value, position
 
 
-def bins_read(opened: Opened, statement: Evidence) -> list[str]:
+def bins_read(opened: Opened, statement: TypedEvidence) -> list[str]:
     """For each number in the statement, a sentence that says which bin it was read as."""
     sentences = []
     for name, value, _ in _values(opened, statement):
@@ -31,7 +31,7 @@ def bins_read(opened: Opened, statement: Evidence) -> list[str]:
     return sentences
 
 
-def warn_of_values_outside(opened: Opened, statement: Evidence) -> bool:
+def warn_of_values_outside(opened: Opened, statement: TypedEvidence) -> bool:
     """Warn of values outside their column's training range, and return whether there are any."""
     found = False
     for name, value, position in _values(opened, statement):
@@ -43,7 +43,7 @@ def warn_of_values_outside(opened: Opened, statement: Evidence) -> bool:
     return found
 
 
-def rows_like(opened: Opened, evidence: Evidence, is_outside: bool) -> list[str]:
+def rows_like(opened: Opened, evidence: TypedEvidence, is_outside: bool) -> list[str]:
     """A sentence on how many fitted rows are like the evidence, unless the model cannot tell."""
     rows, training_summary = rows_behind(opened.fitted, evidence), opened.fitted.training_summary
     if rows is None or training_summary is None:

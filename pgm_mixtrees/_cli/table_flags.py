@@ -23,6 +23,8 @@ from .terminal import note
 
 @dataclass(frozen=True)
 class Reading:
+    """The values of the flags that `reads_tables` adds."""
+
     sep: str | None = None
     decimal: str | None = None
     encoding: str | None = None

@@ -7,9 +7,9 @@ import math
 import numpy as np
 from scipy.special import ndtr, ndtri, xlogy
 
-# A table has the square of these in cells, so only one of many rows or few columns gets the most.
+# Bins of a smooth column. A CPT has their square in cells, so the most need many rows a column.
 FEWEST_FINE_STATES, MOST_FINE_STATES = 32, 64
-TAIL_STRETCH = 1.7  # near √3, with which the states of a normal lose least in the square
+TAIL_STRETCH = 1.7  # near √3, which quantises a normal variable with the least squared error
 POINT_SHARE, POINT_ROWS = 0.03, 5  # from which a value is a point mass, with a state of its own
 
 
@@ -38,7 +38,7 @@ def stretched_levels(n_parts: int) -> np.ndarray:
 
 
 def by_normal_scores(weights: np.ndarray, n_columns: int) -> list[int]:
-    """Fine states, which hold fewer rows toward the tails. A common value has one to itself."""
+    """Narrow bins, which hold fewer rows toward the tails. A point mass has one to itself."""
     total = weights.sum()
     wanted = max(3 * math.sqrt(total / n_columns), 2 * MOST_FINE_STATES / n_columns)
     n_states = int(np.clip(wanted, FEWEST_FINE_STATES, MOST_FINE_STATES))

@@ -132,11 +132,11 @@ class Factorized(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """The weight of each value of a column in each class. Tallies of parts of a table add up."""
+    """A column's weighted frequency table, by class. Those of the parts of a table add up."""
 
     values: np.ndarray
     counts: np.ndarray  # (values, classes)
-    rows_of: np.ndarray  # each value; a row of weight REPEATED or more counts as that many
+    rows_of: np.ndarray  # with each value; one of weight REPEATED or more counts as that many
     dtype: str | None
     rows: int  # that hold a value
     distinct: int  # more than len(values) once the tally has been shortened
@@ -197,8 +197,9 @@ class Tally:
 class Column:
     """The states of a variable.
 
-    A column of numbers or times that is cut into intervals has `cuts` and a `scale`. If those are
-    fine states, `bins` are the few that people read.
+    A column of numbers or times that is cut into intervals has `cuts`, and a `scale` for the values
+    within them. If it is smooth, its states are many narrow intervals, the fine states, and `bins`
+    are the few wider ones in which answers are displayed.
     """
 
     labels: tuple[Any, ...]
@@ -225,6 +226,7 @@ class Column:
 
     @property
     def readable(self) -> Column:
+        """The column as it is displayed: its bins, if it has fine states."""
         return self.bins or self
 
     @property
@@ -278,8 +280,8 @@ class Column:
     def with_bins(self, bins: Column) -> Column:
         """Attach displayed bins to a column of fine states. Their scale derives from its own."""
         assert self.scale is not None
-        holders = replace(self, bins=bins).bin_of_state[: self.n_values]
-        return replace(self, bins=replace(bins, scale=self.scale.merged(holders)))
+        bin_of_state = replace(self, bins=bins).bin_of_state[: self.n_values]
+        return replace(self, bins=replace(bins, scale=self.scale.merged(bin_of_state)))
 
     def with_gap_state(self) -> Column:
         labels = (*(label for label in self.labels if label != NO_VALUE), NO_VALUE)
@@ -307,7 +309,7 @@ class Column:
         )
 
     def code(self, value: Any) -> int:
-        """The state that a value names, as evidence."""
+        """The state of a value that is given as evidence, or UNSEEN if it has none."""
         position = np.nan if self.scale is None else self.scale.unit.position(value)
         if position == position:
             return bisect_left(self.cuts or (), position)

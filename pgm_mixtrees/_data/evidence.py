@@ -69,7 +69,7 @@ def range_of(name: Hashable, column: Column, value: Any) -> Range | None:
     return Range(low, high, True, True)
 
 
-def _shares_in_range(name: Hashable, scale: Scale, wanted: Range) -> np.ndarray:
+def _probabilities_in_range(name: Hashable, scale: Scale, wanted: Range) -> np.ndarray:
     shares = scale.shares(wanted)
     if not shares.any():
         low, high = (scale.unit.text(float(end)) for end in scale.span)
@@ -141,7 +141,9 @@ def narrowed(name: Hashable, column: Column, value: Any) -> Column:
 def likelihood_of(name: Hashable, column: Column, value: Any) -> np.ndarray:
     """For each state, the probability that its value lies in a range, a bin, or a set of values."""
     if (wanted := range_of(name, column, value)) and column.measure:
-        return np.append(_shares_in_range(name, column.measure, wanted), [0.0] * column.gap_state)
+        return np.append(
+            _probabilities_in_range(name, column.measure, wanted), [0.0] * column.gap_state
+        )
     if not is_several(value, column.lookup):
         return _likelihood_of_one(name, column, value)
     if not len(value):

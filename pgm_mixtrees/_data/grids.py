@@ -14,7 +14,7 @@ USUAL_SHARE = 0.9  # of the distinct values, whose grid is taken for the column'
 NEARLY_ALL = 0.99
 SAMPLE = 256  # values that are enough to find the grids
 MOST_SPLITS = 4  # of the values into those on a coarser grid and the others
-CHANCE_NATS = 9.0  # by which a coarser grid must beat chance, once its origin is paid for
+CHANCE_NATS = 9.0  # the log-likelihood ratio that a coarser grid needs, less its origin's cost
 # How many times wider a coarser grid may be: round numbers, and the units of the clock.
 _FACTORS = np.unique(
     [*np.outer([1, 2, 5, 25], 10 ** np.arange(7)).flat, 3, 4, 6, 7, 12, 15, 24, 30, 60, 1440, 3600]

@@ -34,8 +34,8 @@ def _as_small(part: np.ndarray) -> np.ndarray | None:
     return cast | -gaps.view(np.int8) if (((cast == part) & (cast >= 0)) | gaps).all() else None
 
 
-class Small(NamedTuple):
-    """A whole table of numbers from 0 to 127, with -1 for NaN: the codes, or nearly."""
+class SmallCodes(NamedTuple):
+    """A table of whole numbers from 0 to 127, with -1 for NaN, which is quick to encode."""
 
     values: np.ndarray  # (columns, rows) int8
     low: np.ndarray
@@ -43,7 +43,7 @@ class Small(NamedTuple):
     dtype: np.dtype
 
     @classmethod
-    def of(cls, array: np.ndarray) -> Small | None:
+    def of(cls, array: np.ndarray) -> SmallCodes | None:
         if array.dtype.kind not in "biuf" or not array.size:
             return None
         values, refused = np.empty(array.shape[::-1], np.int8), list[slice]()
@@ -100,8 +100,8 @@ class Table:
     def cells(self, j: int) -> Factorized:
         return Factorized.of(self.names[j], self.data[:, j])
 
-    def small(self) -> Small | None:
-        return Small.of(self.data)
+    def small(self) -> SmallCodes | None:
+        return SmallCodes.of(self.data)
 
     def densified(self) -> Table:
         return self
@@ -151,10 +151,10 @@ class FrameTable(Table):
     def cells(self, j: int) -> Factorized:
         return Factorized.of(self.names[j], array_of(self._series[j]))
 
-    def small(self) -> Small | None:
+    def small(self) -> SmallCodes | None:
         first, *others = self.data.dtypes.tolist() or [None]
         if isinstance(first, np.dtype) and first.kind in "biuf" and all(first == t for t in others):
-            return Small.of(self.data.to_numpy())
+            return SmallCodes.of(self.data.to_numpy())
         return None
 
     def take(self, rows: np.ndarray | slice) -> Table:

@@ -76,7 +76,7 @@ class Pieces:
 
     @cached_property
     def shares(self) -> np.ndarray:
-        """Each piece's probability, given its state."""
+        """P(piece | its state)."""
         return self.weights / np.bincount(self.states, self.weights)[self.states]
 
     @cached_property
@@ -108,7 +108,7 @@ class Pieces:
         return np.where(self.steps[which] > 0, self._on_grid(which, whole), found)
 
     def locate(self, states: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The piece at each level of a state, from 0 to 1, and how far through that piece it is."""
+        """Find the piece that holds each quantile of a state, and the fraction of it below that."""
         up_to, every_state = np.cumsum(self.shares), np.arange(self.states[-1] + 2)
         firsts = np.searchsorted(self.states, every_state)
         which = np.searchsorted(up_to, states + levels, "right")

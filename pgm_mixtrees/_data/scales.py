@@ -15,10 +15,11 @@ import numpy as np
 from .pieces import Pieces, Range
 from .units import Unit
 
-NATS_PER_RANGE = 10.0  # what a value loses for lying one whole training range beyond that range
-EMPTY_SHARE = 1e-12  # of the weight, above that of the stand-in for a state with no value
-HALVINGS = 60  # of a state, in the search for a quantile
-COMMON_SHARE, NEARLY_SURE = 0.03, 0.9  # of the rows, and a probability, of a wild value
+NATS_PER_RANGE = 10.0  # the fall in log-probability, one whole training range beyond that range
+EMPTY_SHARE = 1e-12  # of the total weight; a state with less had no value in fitting
+BISECTIONS = 60  # in the search for a quantile
+# An outlier is common if it holds this share of the rows, and nearly sure from this probability.
+COMMON_SHARE, NEARLY_SURE = 0.03, 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +60,10 @@ class Scale:
         means = np.bincount(states, weights / np.bincount(states, weights)[states] * pieces.middles)
         return replace(self, means=means.clip(self.lows, self.highs))
 
-    def merged(self, holders: np.ndarray) -> Scale:
-        """The scale of wider bins. `holders` gives the index of the bin of each present state."""
-        old, pieces = self.pieces.states, replace(self.pieces, states=holders[self.pieces.states])
+    def merged(self, bin_of_state: np.ndarray) -> Scale:
+        """The scale of wider bins, each of which joins the states that have its index."""
+        old = self.pieces.states
+        pieces = replace(self.pieces, states=bin_of_state[old])
         others = {"span": self.span, "origin": self.origin, "step": self.step, "wild": self.wild}
         return Scale.of_pieces(self.unit, pieces, self.lows[old], self.highs[old], **others)
 
@@ -159,7 +161,7 @@ class Scale:
         lows, highs = self.lows[states], self.highs[states]
         pieces = self.pieces.take(np.isin(self.pieces.states, states))
         shares = pieces.shares * (pieces.states == states[:, None])
-        for _ in range(HALVINGS * (lows < highs).any()):
+        for _ in range(BISECTIONS * (lows < highs).any()):
             middles = lows / 2 + highs / 2
             below = (pieces.parts_below(middles[:, None], True) * shares).sum(axis=1)
             reaches = below >= levels.clip(1e-12, 1 - 1e-12)
@@ -167,14 +169,14 @@ class Scale:
         return highs if self.decimals is None else highs.round(self.decimals) + 0.0
 
     def spread(self, states: np.ndarray, levels: np.ndarray) -> np.ndarray:
-        """As `at`, but with each value spread over those that round to it."""
+        """As `at`, but continuous: each rounded value is uniform over its rounding interval."""
         which, parts = self.pieces.locate(states, levels)
         low, high = (ends[which] for ends in self.pieces.limits)
         found = np.where(low == high, low, (1 - parts) * low + parts * high)
         return np.where(self._is_wild_piece[which], self.pieces.middles[which], found)
 
     def below(self, probabilities: np.ndarray, positions: np.ndarray) -> np.ndarray:
-        """The CDF at each position, with the values spread as in `spread`."""
+        """The CDF at each position, of the continuous distribution that `spread` inverts."""
         (low, high), pieces = self.pieces.limits, self.pieces
         with np.errstate(all="ignore"):
             parts = ((positions[:, None] - low) / (high - low)).clip(0.0, 1.0)
@@ -219,7 +221,7 @@ class Scale:
         return replace(self, lows=lows, highs=highs)._replaced(pieces)
 
     def surprise(self, positions: np.ndarray) -> np.ndarray:
-        """The nats that each position loses by lying beyond the training range. NaN loses none."""
+        """The penalty in nats on each position beyond the training range. NaN has none."""
         low, high = self.span
         with np.errstate(over="ignore"):
             beyond = np.fmax(np.fmax(low / 2 - positions / 2, positions / 2 - high / 2), 0.0)

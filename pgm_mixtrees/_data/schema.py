@@ -202,18 +202,18 @@ class Schema:
         codes, unseen = self.encode(table.densified(), self.locate(table, model))
         states = {
             j: pd.Categorical.from_codes(
-                line.clip(MISSING), pd.Index(c.states, tupleize_cols=False)
+                of_column.clip(MISSING), pd.Index(c.states, tupleize_cols=False)
             )
-            for j, (line, c) in enumerate(zip(codes, self.columns))
+            for j, (of_column, c) in enumerate(zip(codes, self.columns))
         }
         frame = pd.DataFrame(states, table.index)
         frame.columns = pd.Index(self.names, tupleize_cols=False)
         return frame, unseen
 
     def surprise(self, table: Table) -> dict[int, np.ndarray]:
-        """For some columns, the nats by which each cell is less likely than its state.
+        """For some columns, log P(state) - log P(cell): the surprisal that the state leaves out.
 
-        A smooth number loses them beyond its range. A label in "(other)" shares that state.
+        It is above zero for a smooth number beyond its range, and for each label in "(other)".
         """
         found = {}
         for j, (position, column) in enumerate(zip(self.locate(table), self.columns)):

@@ -7,9 +7,9 @@ from typing import Any
 from .._limits import check_indicators
 from .._wording import Advice, InputError, InputWarning, Option, listed, warn
 from .columns import Column, Tally
-from .kinds import Treatment
-from .line import looks_like_a_code
+from .kinds import ColumnOptions
 from .schema import Schema
+from .sorted_values import looks_like_a_code
 from .states import infer_column
 
 _AS_LABELS = Advice("in categorical=.", "with --categorical.")
@@ -48,13 +48,13 @@ class SchemaBuilder:
                     f"The columns are {listed(self.names)}.",
                 )
 
-    def _treatment(self, name: Hashable) -> Treatment:
+    def _options(self, name: Hashable) -> ColumnOptions:
         by_column = isinstance(self.n_bins, Mapping)
         bins = self.n_bins.get(name) if isinstance(self.n_bins, Mapping) else self.n_bins
         must_bin = (by_column and bins is not None) or name in self.measured
         smooth = self.numbers == "smooth"
         as_labels = name in self.categorical
-        return Treatment(as_labels, bins, must_bin, smooth, self.supervised, len(self.names))
+        return ColumnOptions(as_labels, bins, must_bin, smooth, self.supervised, len(self.names))
 
     def _has_gap_state(self, name: Hashable, tally: Tally) -> bool:
         if isinstance(self.missing_as_state, Collection):
@@ -74,7 +74,7 @@ class SchemaBuilder:
 
     def column(self, j: int, tally: Tally) -> Column | None:
         name = self.names[j]
-        column = infer_column(name, tally, self._treatment(name))
+        column = infer_column(name, tally, self._options(name))
         if column:
             self._note_codes(name, column)
             self._count_states(column)

@@ -16,7 +16,7 @@ from .blocks import Block
 
 
 def with_parent(ones: sparse.csr_array, parents: np.ndarray) -> sparse.csr_array:
-    """The ones whose parent is a one too."""
+    """Keep the ones of a 0/1 matrix whose parent column has a one in the same row."""
     marks = np.empty(ones.nnz)
     mark_with_parent(ones.indptr, ones.indices, parents, marks)
     return sparse.csr_array((marks, ones.indices, ones.indptr), ones.shape)
@@ -63,7 +63,7 @@ class SparseBlock(Block):
         )
 
     def scores(self, mixture: Mixture) -> np.ndarray:
-        """The score of a row of zeros, and what each one, and each one under a one, changes."""
+        """log P_k(row): that of all zeros, plus a term for each 1 and each edge between 1s."""
         forests, d = mixture.forests, len(self.arities)
         terms, barred = mixture.logs[:, None], np.isneginf(mixture.logs)
         if barred.any():  # impossible cells are counted apart, because -inf does not subtract

@@ -1,7 +1,7 @@
-"""From a column's values to its scale, which holds no value that only one row has.
+"""Estimating the distribution within each bin, without disclosing a value that only one row has.
 
-Numbers that recur are kept with their weights. The others are put in small groups, and each group
-is spread evenly between two points that are no row's value, on the grids that its numbers lie on.
+Numbers that recur become point masses. The others are put in small groups, and each group becomes
+uniform between two points that are no row's value, on the grids that its numbers lie on.
 """
 
 from __future__ import annotations
@@ -14,13 +14,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from . import binning
 from .grids import Precision
-from .line import Line
 from .pieces import Pieces
 from .scales import EMPTY_SHARE, Scale
+from .sorted_values import SortedValues
 
 MOST_POINTS = 2048  # numbers that are kept as they are; the rarest of any more are spread too
 MOST_GROUPS, GROUP_SIZE = 128, 3  # of the spread numbers; states may cut a group smaller
-# Among so many single values within so many steps of the grid, up to as many rows meet by chance.
+# With CROWD single values within CROWD_STEPS of the grid, a tie of up to CROWD rows is chance.
 CROWD, CROWD_STEPS = 3, 10
 WIDE_GAP = 5.0  # times the width of the groups on either side: such a gap stays empty
 
@@ -59,7 +59,7 @@ def _group_starts(numbers: np.ndarray, states: np.ndarray) -> np.ndarray:
 def _group_bounds(
     numbers: np.ndarray, firsts: np.ndarray, lowest: np.ndarray, highest: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Round points about each group. `lowest` and `highest` are the limits of its state.
+    """Choose round bounds for each group. `lowest` and `highest` are the limits of its state.
 
     Neighbours meet near the middle of the gap between them, unless that gap is unusually wide.
     """
@@ -99,17 +99,21 @@ def _on_grids(
 
 
 def _spread(
-    line: Line, members: np.ndarray, precision: Precision, cuts: np.ndarray, limits: np.ndarray
+    values: SortedValues,
+    members: np.ndarray,
+    precision: Precision,
+    cuts: np.ndarray,
+    limits: np.ndarray,
 ) -> _Bounded:
     """A piece for each group and grid. `members` gives each value's grid."""
-    states, n_grids = np.searchsorted(cuts, line.positions), len(precision.grids)
-    firsts = _group_starts(line.positions, states)
+    states, n_grids = np.searchsorted(cuts, values.positions), len(precision.grids)
+    firsts = _group_starts(values.positions, states)
     ends = np.r_[limits[0], cuts.clip(*limits), limits[1]]
     lowest, highest = ends[states[firsts]], ends[states[firsts] + 1]
     with np.errstate(over="ignore", invalid="ignore"):
-        bounds = np.array(_group_bounds(line.positions, firsts, lowest, highest))
-    groups = np.searchsorted(firsts, np.arange(len(line)), "right") - 1
-    weights = np.bincount(groups * n_grids + members, line.weights)
+        bounds = np.array(_group_bounds(values.positions, firsts, lowest, highest))
+    groups = np.searchsorted(firsts, np.arange(len(values)), "right") - 1
+    weights = np.bincount(groups * n_grids + members, values.weights)
     groups, grids = np.divmod(np.flatnonzero(weights), n_grids)
     states, weights, bounds = states[firsts[groups]], weights[weights > 0], bounds[:, groups]
     if precision.decimals is None:
@@ -119,12 +123,14 @@ def _spread(
     return _Bounded(_on_grids(states, weights, on_grids, bounds, precision.decimals), *bounds)
 
 
-def _stand_ins(line: Line, cuts: np.ndarray, empty: np.ndarray, precision: Precision) -> np.ndarray:
+def _placeholders(
+    values: SortedValues, cuts: np.ndarray, empty: np.ndarray, precision: Precision
+) -> np.ndarray:
     """A value for each empty state, as between a user's edges: at its edge nearer the data."""
     (origin, step), decimals = precision.usual, precision.decimals
     lows, highs = np.append(-np.inf, cuts)[empty], np.append(cuts, np.inf)[empty]
     just_above = np.maximum(lows + step, np.nextafter(lows, np.inf))
-    edges = np.where(lows >= line.positions[0], np.minimum(just_above, highs), highs)
+    edges = np.where(lows >= values.positions[0], np.minimum(just_above, highs), highs)
     if not step:
         return edges
     on_grid = origin + np.floor((edges - origin) / step) * step
@@ -132,58 +138,58 @@ def _stand_ins(line: Line, cuts: np.ndarray, empty: np.ndarray, precision: Preci
     return np.where(np.searchsorted(cuts, on_grid) == empty, on_grid, edges)
 
 
-def _kept_as_they_are(line: Line, step: float) -> np.ndarray:
+def _are_point_masses(values: SortedValues, step: float) -> np.ndarray:
     """Whether each value recurs by more than chance, and is among the commonest that do."""
-    singles, recurring = line.positions[~line.recurs], np.flatnonzero(line.recurs)
-    about = line.positions[recurring] + np.array([[-CROWD_STEPS], [CROWD_STEPS]]) * step
+    singles, recurring = values.positions[~values.recurs], np.flatnonzero(values.recurs)
+    about = values.positions[recurring] + np.array([[-CROWD_STEPS], [CROWD_STEPS]]) * step
     first, last = np.searchsorted(singles, about)
-    recurring = recurring[(last - first < CROWD) | (line.weights[recurring] > CROWD)]
-    is_kept = np.zeros(len(line), bool)
-    is_kept[recurring[np.argsort(-line.weights[recurring], kind="stable")[:MOST_POINTS]]] = True
-    is_kept[[0, -1]] = line.recurs[[0, -1]]  # so that the range stays whole
+    recurring = recurring[(last - first < CROWD) | (values.weights[recurring] > CROWD)]
+    is_kept = np.zeros(len(values), bool)
+    is_kept[recurring[np.argsort(-values.weights[recurring], kind="stable")[:MOST_POINTS]]] = True
+    is_kept[[0, -1]] = values.recurs[[0, -1]]  # so that the range stays whole
     return is_kept
 
 
-def _span(line: Line) -> tuple[float, float]:
+def _span(values: SortedValues) -> tuple[float, float]:
     """The range of the values. An extreme that only one row has is rounded outward, to hide it."""
-    ends = line.positions[[0, -1]]
-    low, high = np.where(line.recurs[[0, -1]], ends, line.unit.around(*ends.tolist())).tolist()
+    ends = values.positions[[0, -1]]
+    low, high = np.where(values.recurs[[0, -1]], ends, values.unit.around(*ends.tolist())).tolist()
     return low, high
 
 
-def _without_extremes(line: Line, is_point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _without_extremes(values: SortedValues, is_point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Drop each extreme that is not kept exactly. Return the values kept, and the new limits."""
-    is_kept, limits = np.ones(len(line), bool), line.positions[[0, -1]]
-    for end, start in (0, 1), (-1, len(line) - 1):
+    is_kept, limits = np.ones(len(values), bool), values.positions[[0, -1]]
+    for end, start in (0, 1), (-1, len(values) - 1):
         if not is_point[end]:
-            is_kept[end], limits[end] = False, line.cuts_before([start])[0]
+            is_kept[end], limits[end] = False, values.cuts_before([start])[0]
     return is_kept, limits
 
 
-def scale_of(line: Line, wild: Line, cuts: np.ndarray) -> Scale:
+def scale_of(values: SortedValues, wild: SortedValues, cuts: np.ndarray) -> Scale:
     """Build a scale from a column's ordinary values, its recurring outliers and its bin edges."""
-    unit = line.unit
+    unit = values.unit
     is_narrow = str(unit.dtype).lower().startswith(("float32", "float16", "float["))
-    precision = Precision.of(line.positions, 6e-8 if is_narrow else 1e-12)
+    precision = Precision.of(values.positions, 6e-8 if is_narrow else 1e-12)
     # Rounding must not move a narrow float across an edge.
-    stays = np.searchsorted(cuts, precision.numbers) == np.searchsorted(cuts, line.positions)
-    line = replace(line, positions=np.where(stays, precision.numbers, line.positions))
-    span, is_point = _span(line), _kept_as_they_are(line, precision.usual.step)
-    is_kept, limits = _without_extremes(line, is_point)
-    line = line.folded_into(is_kept)
+    stays = np.searchsorted(cuts, precision.numbers) == np.searchsorted(cuts, values.positions)
+    values = replace(values, positions=np.where(stays, precision.numbers, values.positions))
+    span, is_point = _span(values), _are_point_masses(values, precision.usual.step)
+    is_kept, limits = _without_extremes(values, is_point)
+    values = values.folded_into(is_kept)
     is_point, members = is_point[is_kept], precision.members[is_kept]
 
-    points = np.r_[line.positions[is_point], wild.positions]
-    weights = np.r_[line.weights[is_point], wild.weights]
-    held = np.searchsorted(cuts, np.r_[line.positions, wild.positions])
+    points = np.r_[values.positions[is_point], wild.positions]
+    weights = np.r_[values.weights[is_point], wild.weights]
+    held = np.searchsorted(cuts, np.r_[values.positions, wild.positions])
     empty = np.flatnonzero(np.bincount(held, minlength=len(cuts) + 1) == 0)
-    points = np.r_[points, _stand_ins(line, cuts, empty, precision)]
-    weights = np.r_[weights, np.full(len(empty), EMPTY_SHARE * line.weights.sum() / 2)]
+    points = np.r_[points, _placeholders(values, cuts, empty, precision)]
+    weights = np.r_[weights, np.full(len(empty), EMPTY_SHARE * values.weights.sum() / 2)]
     states = np.array(np.searchsorted(cuts, points))
     kept = Pieces.of_points(states, weights, points, precision.usual.step)
     parts = [_Bounded(kept, points, points)]
     if not is_point.all():
-        parts.append(_spread(line.take(~is_point), members[~is_point], precision, cuts, limits))
+        parts.append(_spread(values.take(~is_point), members[~is_point], precision, cuts, limits))
 
     states = np.concatenate([part.pieces.states for part in parts])
     order = np.argsort(states, kind="stable")  # the bounds are needed only by state
@@ -192,6 +198,6 @@ def scale_of(line: Line, wild: Line, cuts: np.ndarray) -> Scale:
     facts = {"span": span, "wild": tuple(wild.positions.tolist()), **precision.usual._asdict()}
     scale = Scale.of_pieces(unit, pieces, lows, highs, **facts)
     # The middle of a state may happen to be its one row's value.
-    nearest = np.searchsorted(line.positions, scale.means).clip(max=len(line) - 1)
-    is_real = (line.positions[nearest] == scale.means) & ~line.recurs[nearest]
+    nearest = np.searchsorted(values.positions, scale.means).clip(max=len(values) - 1)
+    is_real = (values.positions[nearest] == scale.means) & ~values.recurs[nearest]
     return replace(scale, means=scale.means + is_real * (scale.highs - scale.means) / 16)

@@ -12,8 +12,8 @@ from .._limits import MAX_STATES
 from .._wording import DROP_IT, InputError, Option, listed
 from . import binning
 from .columns import OTHER, REPEATED, Column, Kind, Tally, plain, sorted_labels
-from .kinds import FEWEST_HIDDEN, Treatment, is_short, kind_of
-from .line import Line
+from .kinds import FEWEST_HIDDEN, ColumnOptions, is_short, kind_of
+from .sorted_values import SortedValues
 from .spreading import scale_of
 from .units import Unit
 
@@ -32,30 +32,30 @@ def _given_cuts(name: Hashable, unit: Unit, edges: Sequence[Any]) -> list[float]
     return cuts
 
 
-def _bin_cuts(name: Hashable, line: Line, treatment: Treatment) -> list[float]:
-    bins = treatment.bins
-    if bins is None and treatment.supervised:
-        return line.cuts_before(binning.by_class(line.counts))
+def _bin_cuts(name: Hashable, values: SortedValues, options: ColumnOptions) -> list[float]:
+    bins = options.bins
+    if bins is None and options.supervised:
+        return values.cuts_before(binning.by_class(values.counts))
     if bins is None or isinstance(bins, int):
-        return line.cuts_before(binning.by_quantiles(line.weights, bins or DEFAULT_BINS))
-    return _given_cuts(name, line.unit, bins)
+        return values.cuts_before(binning.by_quantiles(values.weights, bins or DEFAULT_BINS))
+    return _given_cuts(name, values.unit, bins)
 
 
-def _fine_cuts(line: Line, bin_cuts: list[float], treatment: Treatment) -> list[float]:
-    starts = set(binning.by_normal_scores(line.weights, treatment.n_columns))
-    if treatment.supervised:  # no state should straddle a change of class
-        starts.update(binning.by_class(line.counts))
-    starts -= set(np.searchsorted(line.positions, bin_cuts, "right").tolist())  # a bin ends there
+def _fine_cuts(values: SortedValues, bin_cuts: list[float], options: ColumnOptions) -> list[float]:
+    starts = set(binning.by_normal_scores(values.weights, options.n_columns))
+    if options.supervised:  # no state should straddle a change of class
+        starts.update(binning.by_class(values.counts))
+    starts -= set(np.searchsorted(values.positions, bin_cuts, "right").tolist())  # a bin ends there
     # An extreme that one row holds is never drawn, so it needs no state.
-    starts -= {start for start, end in ((1, 0), (len(line) - 1, -1)) if not line.recurs[end]}
-    return line.cuts_before(sorted(starts))
+    starts -= {start for start, end in ((1, 0), (len(values) - 1, -1)) if not values.recurs[end]}
+    return values.cuts_before(sorted(starts))
 
 
-def _cuts_round_wild(line: Line, wild: Line) -> list[float]:
+def _cuts_around_outliers(values: SortedValues, wild: SortedValues) -> list[float]:
     """The bin edges that give each recurring outlier a state of its own."""
-    positions = np.sort(np.r_[line.positions[[0, -1]], wild.positions]).tolist()
+    positions = np.sort(np.r_[values.positions[[0, -1]], wild.positions]).tolist()
     pairs = zip(positions, positions[1:])
-    return [line.unit.cut(a, b) for a, b in pairs if a in wild.positions or b in wild.positions]
+    return [values.unit.cut(a, b) for a, b in pairs if a in wild.positions or b in wild.positions]
 
 
 def _intervals(unit: Unit, cuts: list[float], kind: Kind) -> Column:
@@ -64,20 +64,21 @@ def _intervals(unit: Unit, cuts: list[float], kind: Kind) -> Column:
     return Column(tuple(labels), unit.dtype, tuple(cuts), kind=kind)
 
 
-def _cut_column(name: Hashable, line: Line, kind: Kind, treatment: Treatment) -> Column:
-    is_code = line.is_wild & line.recurs
-    wild, line = line.take(is_code), line.take(~is_code).folded_into(~line.is_wild[~is_code])
+def _cut_column(name: Hashable, values: SortedValues, kind: Kind, options: ColumnOptions) -> Column:
+    is_code = values.is_wild & values.recurs
+    wild = values.take(is_code)
+    values = values.take(~is_code).folded_into(~values.is_wild[~is_code])
     if kind is Kind.CODES:  # a number between two codes is none
-        line = line.folded_into(line.recurs)
-    bin_cuts, round_wild = _bin_cuts(name, line, treatment), _cuts_round_wild(line, wild)
-    bin_cuts = sorted(bin_cuts + round_wild) if treatment.bins is None else bin_cuts
-    bins = _intervals(line.unit, bin_cuts, kind)
-    if not treatment.smooth:
-        return replace(bins, scale=scale_of(line, wild, np.array(bin_cuts)))
-    more = [*round_wild, *_fine_cuts(line, bin_cuts, treatment)][: MAX_STATES - len(bin_cuts) - 2]
+        values = values.folded_into(values.recurs)
+    bin_cuts, around_wild = _bin_cuts(name, values, options), _cuts_around_outliers(values, wild)
+    bin_cuts = sorted(bin_cuts + around_wild) if options.bins is None else bin_cuts
+    bins = _intervals(values.unit, bin_cuts, kind)
+    if not options.smooth:
+        return replace(bins, scale=scale_of(values, wild, np.array(bin_cuts)))
+    more = [*around_wild, *_fine_cuts(values, bin_cuts, options)][: MAX_STATES - len(bin_cuts) - 2]
     cuts = sorted({*bin_cuts, *more})
-    fine = replace(_intervals(line.unit, cuts, kind), scale=scale_of(line, wild, np.array(cuts)))
-    return replace(fine, smooth=len(fine.labels) > 2).with_bins(bins)
+    fine, scale = _intervals(values.unit, cuts, kind), scale_of(values, wild, np.array(cuts))
+    return replace(fine, scale=scale, smooth=len(fine.labels) > 2).with_bins(bins)
 
 
 def label_column(name: Hashable, tally: Tally) -> Column:
@@ -105,28 +106,29 @@ def _recurring_labels(name: Hashable, tally: Tally) -> Column:
     return replace(column, labels=labels, n_other=tally.n_single)
 
 
-def infer_column(name: Hashable, tally: Tally, treatment: Treatment) -> Column | None:
+def infer_column(name: Hashable, tally: Tally, options: ColumnOptions) -> Column | None:
     """The states of a column. None means an identifier."""
-    declared = treatment.as_labels or tally.dtype in ("category", "ordered")
-    if treatment.must_bin and (declared or tally.unit is None):
+    declared = options.as_labels or tally.dtype in ("category", "ordered")
+    if options.must_bin and (declared or tally.unit is None):
         raise InputError(
             Option("n_bins"),
             f" names {name!r}, which holds labels or categories. Only numbers and times have bins.",
         )
-    line = Line.of(tally, tally.unit) if not declared and tally.distinct and tally.unit else None
-    kind = kind_of(tally, line, treatment)
+    unit = None if declared or not tally.distinct else tally.unit
+    values = SortedValues.of(tally, unit) if unit else None
+    kind = kind_of(tally, values, options)
     if kind is Kind.IDENTIFIER:
         return None
-    if line is None and not declared and tally.n_single >= FEWEST_HIDDEN:
+    if values is None and not declared and tally.n_single >= FEWEST_HIDDEN:
         return _recurring_labels(name, tally)
-    if line is None:
-        column = replace(label_column(name, tally), kind=kind, nominal=treatment.as_labels)
-    elif kind is Kind.MEASUREMENT or treatment.must_bin or not is_short(tally):
-        if is_short(tally):  # a small lesson keeps its numbers
-            line = replace(line, recurs=line.recurs | ~line.is_wild)
-        return _cut_column(name, line, kind, treatment)
+    if values is None:
+        column = replace(label_column(name, tally), kind=kind, nominal=options.as_labels)
+    elif kind is Kind.MEASUREMENT or options.must_bin or not is_short(tally):
+        if is_short(tally):  # a table this small keeps its numbers exactly
+            values = replace(values, recurs=values.recurs | ~values.is_wild)
+        return _cut_column(name, values, kind, options)
     else:
-        wild = tuple(line.positions[line.is_wild].tolist())
+        wild = tuple(values.positions[values.is_wild].tolist())
         column = replace(label_column(name, tally), kind=kind, wild=wild)
-    has_order = line is not None or kind is Kind.SCALE
-    return replace(column, smooth=treatment.smooth and has_order and len(column.labels) > 2)
+    has_order = values is not None or kind is Kind.SCALE
+    return replace(column, smooth=options.smooth and has_order and len(column.labels) > 2)

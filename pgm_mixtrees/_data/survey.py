@@ -1,4 +1,4 @@
-"""Weights that say whom a row stands for, and not how many rows there were."""
+"""Sampling weights, as opposed to the frequency weights that `sample_weight` takes."""
 
 from typing import Any
 

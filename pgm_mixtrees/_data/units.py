@@ -104,7 +104,7 @@ class Unit:
 
 
 class Durations(Unit):
-    """Also what the other units of time have in common."""
+    """Lengths of time, and the base class of the other units of time."""
 
     noun = "duration"
 
@@ -259,7 +259,7 @@ def _anonymous(unit: Unit) -> Unit:
 
 
 def _written_unit(texts: np.ndarray) -> Unit | None:
-    """That of ISO dates or times of day, in a form that can hold them all."""
+    """The unit of ISO dates or times of day as text, in a form that can hold them all."""
     pattern = _ISO_DATE if _ISO_DATE.fullmatch(texts[0]) else _TIME_OF_DAY
     if not all(isinstance(text, str) and pattern.fullmatch(text) for text in texts):
         return None

@@ -22,12 +22,14 @@ class Likelihood(NamedTuple):
         """The likelihood of each of the column's states. A fine state gets that of its bin."""
         size = len(self.states)
         levels = (column, slice(None)), (column.readable, column.bin_of_state)
-        for level, holders in levels:
+        for level, bin_of_state in levels:
             if len(level.states) == size and set(level.states) == set(self.states):
-                return self.values[[self.states.index(state) for state in level.states]][holders]
-        for level, holders in levels:
+                return self.values[[self.states.index(state) for state in level.states]][
+                    bin_of_state
+                ]
+        for level, bin_of_state in levels:
             if len(level.states) == size and self.states == list(range(size)):  # it names none
-                return self.values[holders]
+                return self.values[bin_of_state]
         raise ValueError(
             f"The virtual evidence for {self.name!r} has the states {listed(self.states)}. Give "
             f"one number for each of {listed(column.readable.states, 30)}."

@@ -50,13 +50,13 @@ class Classes(NamedTuple):
         labels = class_array(column)
         if priors is None:
             return cls(labels, masses / masses.sum(), column)
-        shares = _numbers(priors, labels.tolist())
-        if shares.shape != masses.shape or not (shares >= 0).all() or abs(shares.sum() - 1) > 1e-6:
+        given = _numbers(priors, labels.tolist())
+        if given.shape != masses.shape or not (given >= 0).all() or abs(given.sum() - 1) > 1e-6:
             raise ValueError(
                 f"priors must give a probability to each of the classes {listed(labels.tolist())}, "
                 f"and sum to 1; got {priors!r}."
             )
-        return cls(labels, shares / shares.sum(), column)
+        return cls(labels, given / given.sum(), column)
 
     def costs(self, cost_matrix: Any) -> np.ndarray | None:
         """The user's costs, as (true, predicted) in the order of the labels."""

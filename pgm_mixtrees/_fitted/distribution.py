@@ -28,7 +28,7 @@ from .._threads import spans, thread_map
 from .._wording import InputError, Option, listed, warn
 from . import imputing
 from .classes import warn_of_impossible_rows
-from .keeping import Keeper
+from .keeping import RuleKeeper
 from .summaries import is_ordered, summary
 
 Given = Mapping[Any, Any] | None  # evidence, as the user states it
@@ -70,7 +70,7 @@ class Question(NamedTuple):
     evidence: Evidence
 
     def in_bins(self) -> Question:
-        """Ask for the bin of each column with fine states, as a further node that it decides."""
+        """Replace each queried column of fine states by a deterministic child: its bin."""
         schema, mixture, asked, (row, soft) = self
         for j in filter(lambda j: self.schema.columns[j].bins, self.asked):
             column = schema.columns[j]
@@ -107,7 +107,7 @@ class Predictor(NamedTuple):
     """Networks that were trained for P(last variable | the others), and answer only that."""
 
     mixture: Mixture
-    least_known: float  # of the other variables
+    least_known: float  # how many of the other variables must be observed for it to answer
 
     def takes(self, evidence: Evidence) -> bool:
         known, starts = evidence.row >= 0, starts_of(self.mixture.arities)[:-1]
@@ -160,11 +160,11 @@ class Distribution:
         return scores - sum(schema.surprise(table).values())
 
     def responsibilities(self, table: Table, handle_unknown: str = "warn") -> np.ndarray:
-        def score_and_shares(block: Block) -> np.ndarray:
+        def e_step(block: Block) -> np.ndarray:
             return np.vstack(posterior(block.scores(self.mixture), self.mixture.weights)).T
 
         blocks = blocks_of(self.schema, table, self.kind, handle_unknown, self._needs_dense)
-        found = per_row(score_and_shares, blocks)
+        found = per_row(e_step, blocks)
         warn_of_impossible_rows(found[:, 0], "components")
         return np.ascontiguousarray(found[:, 1:])
 
@@ -229,7 +229,7 @@ class Distribution:
 
     @cached_property
     def readable_states(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The name and the label of each, and for each state the one that holds it."""
+        """Return the variable and label of each displayed bin, and the bin of each fine state."""
         schema = self.schema.readable
         labels = [state for column in schema.columns for state in column.states]
         firsts = starts_of(schema.arities)
@@ -290,7 +290,7 @@ class Distribution:
             mixture = inference.condition(mixture, coded)
         narrow = self._narrowed(evidence)
         if self.rules:
-            keeper = Keeper(narrow, mixture, self.rules)
+            keeper = RuleKeeper(narrow, mixture, self.rules)
             codes, values = keeper.sample(n_samples, {} if evidence is None else evidence, rng)
             frame = narrow.decode(codes, rng)
             for variable in keeper.variables:

@@ -19,12 +19,11 @@ from .._model.mixture import Mixture, log
 from .._rules.rulebook import Rulebook
 from .._rules.variables import Variable, read_values
 from .._threads import spans
-from .keeping import BATCH_CELLS, Draft, Keeper
+from .keeping import BATCH_CELLS, Draft, RuleKeeper
 
-# A few whole numbers may be codes, and the one between two likely codes need not be likely itself.
-# So a state is filled in only if it has this share of the mode's probability: less in a count,
-# whose numbers are surely amounts. And it must have a share of that of the lower of any two peaks
-# that it lies between.
+# A few whole numbers may be codes, so the state nearest the posterior mean need not be likely. It
+# is filled in only if its probability is at least this fraction of the mode's (less in a count,
+# whose numbers are surely amounts), and of the lower of any two peaks that it lies between.
 OF_MODE_IN_SCALE, OF_MODE_IN_COUNT, OF_PEAKS = 0.5, 0.1, 0.6
 
 
@@ -130,8 +129,10 @@ def _values(
     return _unit(column.scale.unit, table, position).values(positions)
 
 
-def _draft(keeper: Keeper, table: Table, codes: np.ndarray, found: np.ndarray, rng: Any) -> Draft:
-    """Of a table's rows, with their `codes` and what was `found` for the missing ones."""
+def _draft(
+    keeper: RuleKeeper, table: Table, codes: np.ndarray, found: np.ndarray, rng: Any
+) -> Draft:
+    """Put the draws or estimates in `found` into the gaps of rows, before rules are applied."""
     free, values = codes == MISSING, read_values(keeper.schema, table, keeper.variables)
     for variable in keeper.variables:
         own = found[j := variable.index, free[j]]
@@ -144,8 +145,8 @@ def _draft(keeper: Keeper, table: Table, codes: np.ndarray, found: np.ndarray, r
     return Draft(np.where(free, found, codes).astype(np.int16) if rng else codes, values, free)
 
 
-def _ruled(
-    keeper: Keeper,
+def _values_keeping_rules(
+    keeper: RuleKeeper,
     table: Table,
     blocks: list[Block],
     cells: _Cells,
@@ -164,8 +165,8 @@ def _ruled(
     return values
 
 
-def _stand_in(variable: Variable) -> Any:
-    """What a whole table holds in a cell that does not apply."""
+def _placeholder(variable: Variable) -> Any:
+    """The value for a cell that does not apply, where the result may have no gaps."""
     if variable.unit:
         return variable.written(np.zeros(1) if variable.noun != "date" else variable.points[:1])[0]
     labels = variable.column.labels[: variable.column.n_values]
@@ -186,7 +187,7 @@ def _ruled_fill(
         return rows[applies], cells
     both = [
         *pd.Series(cells, dtype=cells.dtype).tolist(),
-        *[_stand_in(variable)] * (~applies).sum(),
+        *[_placeholder(variable)] * (~applies).sum(),
     ]
     return np.r_[rows[applies], rows[~applies]], pd.Series(both).to_numpy()
 
@@ -209,8 +210,8 @@ def filled(
     by_column = np.split(order, np.searchsorted(cells.columns[order], np.arange(1, len(where))))
     ruled: dict[int, Variable] = {}
     if rules and len(order):
-        keeper = Keeper(schema, mixture, rules)
-        values = _ruled(keeper, table, blocks, cells, rng)
+        keeper = RuleKeeper(schema, mixture, rules)
+        values = _values_keeping_rules(keeper, table, blocks, cells, rng)
         ruled = {variable.index: variable for variable in keeper.variables}
     fills = {}
     for j, (position, column, own) in enumerate(zip(where, schema.columns, by_column)):

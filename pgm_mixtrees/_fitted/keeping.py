@@ -43,7 +43,9 @@ class Draft(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Keeper:
+class RuleKeeper:
+    """Enforces rules: it derives cells, redraws those that offend, and then rejects or repairs."""
+
     schema: Schema
     mixture: Mixture
     book: Rulebook
@@ -61,7 +63,7 @@ class Keeper:
         return found & free
 
     def _broken(self, values: np.ndarray, free: np.ndarray) -> np.ndarray:
-        """(rules, rows), without those that a row's observed cells break."""
+        """(rules, rows): whether a row breaks a rule, and has a free cell that the rule reads."""
         can_change = [free[rule.indices].any(axis=0) for rule in self.book.rules]
         return self.book.broken(values) & can_change
 
@@ -124,7 +126,7 @@ class Keeper:
     ) -> tuple[np.ndarray, np.ndarray]:
         """For one column: each row's best value, and a cost that ranks it against other columns'.
 
-        The value is the usual guess, but among the states that leave the fewest faults.
+        The value is the posterior mean or mode, over the states that leave the fewest faults.
         """
         j, points, scale = variable.index, variable.points, variable.column.measure
         tried = np.where(np.arange(len(points)) == variable.other, np.nan, points)
@@ -146,7 +148,7 @@ class Keeper:
         return np.concatenate([inference.cell_posteriors(self.mixture, b) for b in batches])
 
     def _mend(self, draft: Draft) -> np.ndarray:
-        """Change the one cell of each row that helps most, for as long as one does."""
+        """Repair rows greedily: change the cell that lowers the penalty most, while one does."""
         posteriors, starts = self._posteriors(draft), starts_of(self.schema.arities)
         pinned, is_open = np.zeros(draft.free.shape, bool), np.ones(len(posteriors), bool)
         for _ in range(MOST_MENDS):
@@ -173,7 +175,7 @@ class Keeper:
             values[:, rows[some]] = self._mend(draft.take(rows[some]))
         return values
 
-    def _draft(self, n_rows: int, given: _Given, rng: np.random.Generator) -> Draft:
+    def _draft(self, n_rows: int, given: _RuleEvidence, rng: np.random.Generator) -> Draft:
         codes = inference.sample(self.mixture, n_rows, rng)[: len(self.schema.names)]
         values, free = np.full(codes.shape, np.nan), np.ones(codes.shape, bool)
         for variable in self.variables:
@@ -186,8 +188,8 @@ class Keeper:
     def sample(
         self, n_rows: int, evidence: Mapping[Any, Any], rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Codes and values. The schema and the mixture are those given the evidence."""
-        given, n_drawn, n_kept = _Given.of(self.variables, evidence), 0, 0
+        """Draw codes and values by rejection. `self` must be conditioned on the evidence."""
+        given, n_drawn, n_kept = _RuleEvidence.of(self.variables, evidence), 0, 0
         parts: list[tuple[np.ndarray, np.ndarray]] = []
         breaks, most = np.zeros(len(self.book)), max(BATCH_CELLS // len(self.schema.names), 1)
         while n_kept < n_rows or not parts:
@@ -223,7 +225,7 @@ class Keeper:
 
 
 @dataclass(frozen=True)
-class _Given:
+class _RuleEvidence:
     """The evidence on the columns that rules read, by their positions."""
 
     held: list[int]  # columns that stay as they are drawn
@@ -231,7 +233,7 @@ class _Given:
     ranges: dict[int, Range]  # of columns that may change within them
 
     @classmethod
-    def of(cls, variables: list[Variable], evidence: Mapping[Any, Any]) -> _Given:
+    def of(cls, variables: list[Variable], evidence: Mapping[Any, Any]) -> _RuleEvidence:
         held, points, ranges = [], {}, {}
         for variable in (variable for variable in variables if variable.name in evidence):
             value, unit = evidence[variable.name], variable.unit
@@ -244,8 +246,8 @@ class _Given:
                 points[variable.index] = position / variable.size
         return cls(held, points, ranges)
 
-    def holding(self, columns: Any) -> _Given:
-        """A derived value seldom hits a narrow range. Then it is drawn, and its inputs derived."""
+    def holding(self, columns: Any) -> _RuleEvidence:
+        """Draw these columns and derive their inputs, since a derived value seldom hits a range."""
         ranges = {j: wanted for j, wanted in self.ranges.items() if j not in columns}
         return replace(self, held=[*self.held, *(self.ranges.keys() - ranges)], ranges=ranges)
 

@@ -1,4 +1,4 @@
-"""Answers by counting rows, to set beside a model's."""
+"""Observed frequencies, to set beside a model's probabilities."""
 
 from typing import NamedTuple
 
@@ -11,8 +11,8 @@ from .distribution import Given
 
 
 class Counts(NamedTuple):
-    hits: np.ndarray  # of each answer
-    rows: np.ndarray  # beside each: those that meet the evidence, and have no gap in what is asked
+    hits: np.ndarray  # the rows that meet the evidence and have each answer
+    rows: np.ndarray  # the denominators: those that meet it, and have no gap in what is asked
 
 
 class CountedRows(NamedTuple):

@@ -24,10 +24,7 @@ def block_posteriors(joint: Distribution, codes: np.ndarray, j: int) -> np.ndarr
 
 
 def column_posteriors(joint: Distribution, table: Table, j: int) -> np.ndarray:
-    """(rows, states): P(column j
-
-    the other cells of the row). An impossible row gets NaN.
-    """
+    """(rows, states): P(column j | the other cells of the row). An impossible row gets NaN."""
     blocks = blocks_of(joint.schema, table, joint.kind, "warn", dense=True)
     return per_row(lambda block: block_posteriors(joint, block.codes, j), blocks)
 

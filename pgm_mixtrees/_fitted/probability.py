@@ -16,7 +16,8 @@ from .._model.mixture import Mixture, log
 from .distribution import Distribution, Given
 from .record import Fitted
 
-# With fewer rows behind it, an answer is all smoothing; or it is too rough to go by.
+# Expected rows that meet the evidence. Below the first, an answer rests on the prior alone, and
+# below the second its sampling error is large.
 NO_ROWS, FEW_ROWS = 0.5, 9.5
 
 
@@ -67,7 +68,7 @@ def probability(joint: Distribution, event: Given, evidence: Given) -> float:
 
 
 def rows_behind(fitted: Fitted, evidence: Given) -> float | None:
-    """The fitted rows times the evidence's probability. None if the model cannot tell."""
+    """The expected number of training rows that meet the evidence, or None if it is unknown."""
     if fitted.training_summary is None or fitted.lacks_joint or not fitted.has_tables:
         return None
     return fitted.training_summary.total * (

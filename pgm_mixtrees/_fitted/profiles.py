@@ -11,7 +11,7 @@ def state_shares(joint: Distribution) -> np.ndarray:
     """(K, readable states): the probability of each state in each component."""
     bin_of_state = joint.readable_states[2]
     of_states = state_marginals(joint.mixture)[:, : len(bin_of_state)]
-    return np.array([np.bincount(bin_of_state, line) for line in of_states])
+    return np.array([np.bincount(bin_of_state, of_component) for of_component in of_states])
 
 
 def profiles(joint: Distribution) -> pd.DataFrame:
@@ -21,17 +21,17 @@ def profiles(joint: Distribution) -> pd.DataFrame:
 
 def ranked_states(joint: Distribution) -> pd.DataFrame:
     """The profiles, indexed by each row's position in the flattened `state_shares`."""
-    (names, states, _), shares = joint.readable_states, state_shares(joint)
-    overall = joint.mixture.weights @ shares
-    component, state = np.indices(shares.shape).reshape(2, -1)
-    apart = (shares - overall).ravel().round(12)
-    order = np.lexsort((-apart, -abs(apart), component))
+    (names, states, _), marginals = joint.readable_states, state_shares(joint)
+    overall = joint.mixture.weights @ marginals
+    component, state = np.indices(marginals.shape).reshape(2, -1)
+    differences = (marginals - overall).ravel().round(12)
+    order = np.lexsort((-differences, -abs(differences), component))
     component, state = component[order], state[order]
     columns = {
         "component": component,
         "variable": pd.Series(names[state], dtype=object),
         "state": pd.Series(states[state], dtype=object),
-        "probability": shares[component, state],
+        "probability": marginals[component, state],
         "overall": overall[state],
     }
     return pd.DataFrame(columns).set_index(order)

@@ -81,21 +81,21 @@ def explain(joint: Distribution, table: Table, handle_unknown: str) -> pd.DataFr
     return pd.DataFrame(found, table.index, pd.Index(table.names, tupleize_cols=False))
 
 
-def _error_weights(column: Column, shares: np.ndarray) -> np.ndarray:
-    """The log-weight of each state under the model of entry errors, from its marginal `shares`.
+def _error_weights(column: Column, marginal: np.ndarray) -> np.ndarray:
+    """The log-weight of each state under the model of entry errors, from its `marginal`.
 
     A label outside the bulk gets more, since a misspelling that was fitted on looks merely rare.
     """
-    weights = np.log((1 - STRAY_SHARE) * shares + STRAY_SHARE / len(shares))
-    if column.scale:  # `_remoteness` serves it better
+    weights = np.log((1 - STRAY_SHARE) * marginal + STRAY_SHARE / len(marginal))
+    if column.scale:  # `_tail_penalty` serves it better
         return weights
-    ordered = np.sort(shares)
-    as_rare = np.cumsum(ordered)[np.searchsorted(ordered, shares * (1 + 1e-9), "right") - 1]
+    ordered = np.sort(marginal)
+    as_rare = np.cumsum(ordered)[np.searchsorted(ordered, marginal * (1 + 1e-9), "right") - 1]
     return weights + np.log(TAIL_SHARE / as_rare.clip(1e-300, TAIL_SHARE))
 
 
 def _error_odds(starts: np.ndarray, error_weights: np.ndarray, batch: Batch) -> np.ndarray:
-    """(n, d): log of how much likelier each cell is as an error than given the rest of its row.
+    """(n, d): the log-likelihood ratio log P(cell | entry error) - log P(cell | rest of row).
 
     It is NaN for a missing cell.
     """
@@ -104,10 +104,10 @@ def _error_odds(starts: np.ndarray, error_weights: np.ndarray, batch: Batch) -> 
     return np.where((codes == MISSING) | ((arities == 1) & (codes == 0)), np.nan, nats)
 
 
-def _remoteness(scale: Scale, shares: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """The nats that each value adds by lying outside the bulk of its column."""
+def _tail_penalty(scale: Scale, marginal: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """The log-odds of an entry error that each value gains outside the bulk of its column."""
     bulk = np.array([TAIL_SHARE, 0.5, 1 - TAIL_SHARE])
-    states, levels = states_at(scale.ordinary(shares)[None], bulk)
+    states, levels = states_at(scale.ordinary(marginal)[None], bulk)
     # The bulk is taken a little short, as the very typo that is sought may lie just beyond it.
     places = levels[0] * EIGHTHS
     places = np.array([np.ceil(places[0]), np.rint(places[1]), np.floor(places[2])])
@@ -123,15 +123,15 @@ def _remoteness(scale: Scale, shares: np.ndarray, positions: np.ndarray) -> np.n
 
 def _cell_scores(joint: Distribution, table: Table, blocks: list[Block]) -> np.ndarray:
     schema, mixture, starts = joint.schema, joint.mixture, starts_of(joint.schema.arities)
-    shares = np.split(mixture.weights @ state_marginals(mixture), starts[1:])[:-1]
-    error_weights = np.concatenate(list(map(_error_weights, schema.columns, shares)))
+    marginal = np.split(mixture.weights @ state_marginals(mixture), starts[1:])[:-1]
+    error_weights = np.concatenate(list(map(_error_weights, schema.columns, marginal)))
     nats = by_batch(joint, blocks, partial(_error_odds, starts, error_weights))
     for j, beyond in schema.surprise(table).items():
         nats[:, j] += 0.0 if schema.columns[j].n_other else beyond  # an error shares it alike
     for j, (place, column) in enumerate(zip(schema.locate(table), schema.columns)):
         if column.scale:
-            cells, own = table.cells(place), shares[j][: column.n_values]
-            remote = _remoteness(column.scale, own, column.scale.unit.positions(cells.values))
+            cells, own = table.cells(place), marginal[j][: column.n_values]
+            remote = _tail_penalty(column.scale, own, column.scale.unit.positions(cells.values))
             nats[:, j] += np.append(remote, 0.0)[cells.index]
     return nats
 
@@ -172,7 +172,7 @@ def _reasons(
 def _broken_rules(
     schema: Schema, book: Rulebook, table: Table
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each row: the surest rule that it breaks, the log-odds of an error, and its cells."""
+    """For each row: the most reliable rule that it breaks, the log-odds, and the rule's cells."""
     texts, odds = np.full(table.n_rows, None, object), np.full(table.n_rows, -np.inf)
     suspects = np.zeros((table.n_rows, len(schema.names)), bool)
     values = read_values(schema, table, book.variables(schema)) if book else np.zeros(0)

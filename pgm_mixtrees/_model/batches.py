@@ -40,8 +40,8 @@ def layout_of(forests: Forests) -> PaddedTables:
         widths = padded(forests.arities)
         heights = np.append(widths, 1)[forests.parents]
         trees = [
-            Tree(forests.arities, widths, parents, order, lines, starts_of(lines * widths))
-            for parents, order, lines in zip(forests.parents, forests.order, heights)
+            Tree(forests.arities, widths, parents, order, height, starts_of(height * widths))
+            for parents, order, height in zip(forests.parents, forests.order, heights)
         ]
         _layouts[forests] = PaddedTables(trees, heights, widths, int((heights @ widths).max()))
     return _layouts[forests]
@@ -95,8 +95,8 @@ def pass_batches(
             pass_up(tree, tables, gaps, workspace, own)
             scores[k][some] = own
             if counts.size:
-                shares = weights[k].take(some) * np.isfinite(own) / heaviest
-                pass_down(tree, tables, gaps, workspace, shares, sums)
+                row_weights = weights[k].take(some) * np.isfinite(own) / heaviest
+                pass_down(tree, tables, gaps, workspace, row_weights, sums)
             elif marginals.size:
                 possible = np.isfinite(own).astype(np.float64)
                 pass_down(tree, tables, gaps, workspace, possible, sums)

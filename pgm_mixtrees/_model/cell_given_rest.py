@@ -16,17 +16,15 @@ class GivenRest(NamedTuple):
 
 
 def given_rest(mixture: Mixture, rows: np.ndarray) -> GivenRest:
-    """Return P(cell
-
-    rest of row) for `rows` (n, d). Negative codes are missing.
+    """Return P(cell | rest of row) for `rows` (n, d). Negative codes are missing.
 
     Nodes of the mixture past those d are hidden.
     """
     d, rows = rows.shape[1], with_hidden(rows.T, len(mixture.arities)).T
     forests, starts = mixture.forests, starts_of(mixture.arities)
-    n_states, n_lines = starts[-1], forests.heights.sum(axis=1).max()
+    n_states, n_parent_states = starts[-1], forests.heights.sum(axis=1).max()
     workspace = SweepWorkspace(
-        *map(np.empty, (n_states + 1, n_states + 1, n_lines, n_lines, n_states))
+        *map(np.empty, (n_states + 1, n_states + 1, n_parent_states, n_parent_states, n_states))
     )
     tops, sums = np.full(rows.shape, -np.inf), np.zeros((len(rows), n_states))
     layout = forests.arities, forests.parents, forests.order, forests.offsets

@@ -79,6 +79,6 @@ class CodedRows:
     def _sweep(
         self, forests: Forests, by_cell: np.ndarray, by_row: np.ndarray, counting: bool
     ) -> None:
-        room = np.empty(TABLE_CELLS), np.empty(len(self), np.uint16)
+        workspace = np.empty(TABLE_CELLS), np.empty(len(self), np.uint16)
         gap = int(not self.complete)
-        sweep(self.codes, gap, *forests.arrays, *room, by_cell, by_row, counting)
+        sweep(self.codes, gap, *forests.arrays, *workspace, by_cell, by_row, counting)

@@ -119,8 +119,8 @@ class Forests:
         """(K, d): the total of each table of counts × the mutual information in it."""
         starts = self.offsets.ravel()
         totals = self.per_cell(np.add.reduceat(counts, starts).reshape(self.parents.shape))
-        shares = self.state_sums(counts).ravel()[self.cell_states] / np.maximum(totals, 1e-300)
+        marginals = self.state_sums(counts).ravel()[self.cell_states] / np.maximum(totals, 1e-300)
         # The floor keeps a product of two tiny margins from becoming zero.
-        terms = rel_entr(counts, np.maximum(self.row_sums(counts) * shares, 1e-308))
+        terms = rel_entr(counts, np.maximum(self.row_sums(counts) * marginals, 1e-308))
         gains = np.add.reduceat(terms, starts).reshape(self.parents.shape)
         return np.where(self.parents >= 0, np.maximum(gains, 0.0), 0.0)

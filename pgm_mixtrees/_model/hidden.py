@@ -22,7 +22,7 @@ def hidden_forest(arities: np.ndarray, parents: np.ndarray, n_states: int) -> Fo
 def outline(mixture: Mixture) -> Mixture:
     """Return a tree over the observed columns, with the hidden tree's exact marginal for each edge.
 
-    It is for showing. Of all columns together, it says much less than the model does.
+    It is for display only: it lacks the model's dependence among three or more columns.
     """
     d = len(mixture.arities) // 2
     above, starts = mixture.forests.parents[0, d:], starts_of(mixture.arities)

@@ -27,8 +27,8 @@ def state_marginals(mixture: Mixture) -> np.ndarray:
 
 def without_edges(mixture: Mixture) -> Mixture:
     """The same marginals, with every column independent of the others."""
-    shares = mixture.weights @ state_marginals(mixture)
-    return Mixture(Forests.edgeless(mixture.arities, 1), np.ones(1), shares)
+    marginals = mixture.weights @ state_marginals(mixture)
+    return Mixture(Forests.edgeless(mixture.arities, 1), np.ones(1), marginals)
 
 
 def pair_marginals(mixture: Mixture) -> np.ndarray:

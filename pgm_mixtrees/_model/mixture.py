@@ -39,17 +39,19 @@ class Mixture:
         return cls.of(forests, masses, forests.normalise(counts))
 
     @classmethod
-    def ensemble(cls, mixtures: Sequence[Mixture], shares: np.ndarray | None = None) -> Mixture:
+    def ensemble(cls, mixtures: Sequence[Mixture], weights: np.ndarray | None = None) -> Mixture:
         """Join mixtures into an ensemble, with equal weights unless others are given."""
-        if shares is None:
-            shares = np.full(len(mixtures), 1 / len(mixtures))
+        if weights is None:
+            weights = np.full(len(mixtures), 1 / len(mixtures))
         parents = np.concatenate([mixture.forests.parents for mixture in mixtures])
         free = all(mixture.effective is None for mixture in mixtures)
         firsts = np.cumsum([0, *(mixture.member_of.max() + 1 for mixture in mixtures)])
         members = np.concatenate([first + m.member_of for first, m in zip(firsts, mixtures)])
         return cls(
             Forests(mixtures[0].arities, parents),
-            np.concatenate([share * mixture.weights for share, mixture in zip(shares, mixtures)]),
+            np.concatenate(
+                [weight * mixture.weights for weight, mixture in zip(weights, mixtures)]
+            ),
             np.concatenate([mixture.tables for mixture in mixtures]),
             None if free else np.concatenate([mixture.parameters for mixture in mixtures]),
             members if len(mixtures) > 1 else mixtures[0].members,
@@ -135,6 +137,6 @@ def posterior(scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.n
     impossible = np.isneginf(top)
     if impossible.any():
         scores[:, impossible], top[impossible] = log(weights)[:, None], 0.0
-    shares, sums = np.ascontiguousarray(scores), np.zeros(len(top))
-    softmax(shares, top, sums)
-    return np.where(impossible, -np.inf, top + np.log(sums)), shares
+    responsibilities, sums = np.ascontiguousarray(scores), np.zeros(len(top))
+    softmax(responsibilities, top, sums)
+    return np.where(impossible, -np.inf, top + np.log(sums)), responsibilities

@@ -1,6 +1,6 @@
 """Tables rounded to whole steps of their logarithms, which take a few bits a cell to store.
 
-An ensemble has millions of cells, none known to within a hundredth of itself. Its fit ends by
+An ensemble has millions of cells, none with a relative error below 1%. Its fit ends by
 rounding them, so that files and reports hold the very model that answers, at a tenth of the size.
 """
 

@@ -1,4 +1,4 @@
-"""Calendar: dates fall only on some days or hours, and on each in its own share."""
+"""Calendar: dates fall only on some days or hours, each with its observed frequency."""
 
 from __future__ import annotations
 
@@ -6,19 +6,19 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .parts import PARTS, WEEKDAYS, Part
+from .parts import PARTS, WEEKDAYS, DatePart
 from .rule import Rule, Verdict
 from .variables import Sheet, Variable
 
-DRAWS = 20_000  # that show how the model alone would spread the dates
+DRAWS = 20_000  # from which the model's own distribution of a date part is estimated
 
 
-def tally(part: Part, seconds: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+def tally(part: DatePart, seconds: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     places = (part.of(seconds) - part.values.start).astype(np.int64)
     return np.bincount(places, weights, len(part.values))
 
 
-def model_shares(part: Part, variable: Variable, seconds: np.ndarray) -> np.ndarray:
+def model_distribution(part: DatePart, variable: Variable, seconds: np.ndarray) -> np.ndarray:
     """The distribution of a date part, such as the weekday, in dates drawn by the model."""
     states = np.resize(variable.states(seconds), len(seconds) * -(-DRAWS // len(seconds)))
     return tally(part, variable.drawn(states, np.random.default_rng(0))) / len(states)
@@ -38,7 +38,7 @@ class Calendar(Rule):
     learned_fields = "stays", "arrivals"
 
     @property
-    def part(self) -> Part:
+    def part(self) -> DatePart:
         return PARTS[self.part_name]
 
     @property
@@ -75,7 +75,7 @@ class Calendar(Rule):
             return self
         seconds, weights = sheet.values[self.variable.index, kept], sheet.weights[kept]
         wanted = tally(self.part, seconds, weights) / weights.sum()
-        drawn = model_shares(self.part, self.variable, seconds)
+        drawn = model_distribution(self.part, self.variable, seconds)
         lacking = (wanted - drawn).clip(0) + 1e-9 * wanted
         stays = (wanted / drawn.clip(1e-9)).clip(max=1.0)
         return replace(self, stays=stays, arrivals=lacking / lacking.sum())

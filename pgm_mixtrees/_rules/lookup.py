@@ -45,7 +45,9 @@ class Lookup(Rule):
     part_name: str | None = None  # of the source, if that is a date
     # (3, entries): the least and the greatest key of each entry, and its result.
     table: np.ndarray = field(default_factory=lambda: np.zeros((3, 0)))
-    exempt: tuple[float, ...] = ()  # rare labels of the target, which the rule would rule away
+    exempt: tuple[
+        float, ...
+    ] = ()  # rare labels of the target, which the rule would make impossible
 
     kind = "lookup"
     learned_fields = "table", "exempt"

@@ -16,9 +16,9 @@ from .variables import Sheet, Variable
 # Two sides are close if their difference has this share of their standard deviation, or less.
 # The states of the columns are then too wide to hold it.
 CLOSE = 0.15
-BLURRED = 1.5  # times its mean deviation, once each cell is drawn anew within its state
+BLURRED = 1.5  # the growth of its mean deviation, once each cell is redrawn within its bin
 SPIKE_SHARE = 0.2  # of the rows with one difference, such as a fixed surcharge
-OVER_SLACK = 3.0  # times as much as the difference must a column vary, to be derived from it
+OVER_SLACK = 3.0  # a derived column's standard deviation, over that of the difference
 FEWEST_ROWS = 30  # from which a difference is modelled
 
 

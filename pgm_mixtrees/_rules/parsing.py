@@ -15,7 +15,7 @@ from .formula import Formula
 from .implication import Condition, implication
 from .lookup import Lookup
 from .order import Order
-from .parts import PARTS, WEEKDAYS, Part
+from .parts import PARTS, WEEKDAYS, DatePart
 from .rule import Rule
 from .sums import Factor, Sum, Term
 from .variables import BARE_NAME, KEYWORDS, Variable, quoted
@@ -172,7 +172,7 @@ class _Parser:
             rules.append(Formula(left, right) if relation == "=" else Order(*ordered, is_strict))
         return rules
 
-    def part_value(self, part: Part) -> int:
+    def part_value(self, part: DatePart) -> int:
         if part.name == "weekday":
             return WEEKDAYS.index(self.expect(*WEEKDAYS))
         if part.name != "time":
@@ -182,7 +182,7 @@ class _Parser:
             self.refuse("expected a full or half hour, such as 09:30")
         return self.passed(slot)
 
-    def part_range(self, part: Part) -> list[int]:
+    def part_range(self, part: DatePart) -> list[int]:
         """It may run over the end of the cycle, as in Sat..Mon. A range of times omits its end."""
         first = last = self.part_value(part)
         if self.expect("..") if part.name == "time" else self.takes(".."):

@@ -38,7 +38,7 @@ def _months_later(seconds: np.ndarray, count: np.ndarray) -> np.ndarray:
     return np.minimum(later, _start(months + count + 1) - DAY + seconds % DAY)
 
 
-class Part(NamedTuple):
+class DatePart(NamedTuple):
     name: str
     of: Callable[[np.ndarray], np.ndarray]
     length: float  # of one of its values, in seconds; negative if they count down
@@ -64,12 +64,12 @@ class Part(NamedTuple):
 PARTS = {
     part.name: part
     for part in (
-        Part("year", lambda seconds: _months(seconds) // 12 + 1970, 12 * MONTH),
-        Part("month", lambda seconds: _months(seconds) % 12 + 1, MONTH, range(1, 13)),
-        Part("day", _day, DAY, range(1, 32)),
-        Part("days_left", _days_left, -DAY, range(31)),
-        Part("weekday", lambda seconds: (seconds // DAY + 3) % 7, DAY, range(7)),
-        Part("hour", lambda seconds: seconds % DAY // HOUR, HOUR, range(24)),
-        Part("time", lambda seconds: seconds % DAY // (HOUR / 2), HOUR / 2, range(48)),
+        DatePart("year", lambda seconds: _months(seconds) // 12 + 1970, 12 * MONTH),
+        DatePart("month", lambda seconds: _months(seconds) % 12 + 1, MONTH, range(1, 13)),
+        DatePart("day", _day, DAY, range(1, 32)),
+        DatePart("days_left", _days_left, -DAY, range(31)),
+        DatePart("weekday", lambda seconds: (seconds // DAY + 3) % 7, DAY, range(7)),
+        DatePart("hour", lambda seconds: seconds % DAY // HOUR, HOUR, range(24)),
+        DatePart("time", lambda seconds: seconds % DAY // (HOUR / 2), HOUR / 2, range(48)),
     )
 }

@@ -12,9 +12,9 @@ from scipy.special import bdtr
 from .variables import Sheet, Variable
 
 EXCEPTION_SHARE = 0.005  # of the rows that a rule applies to
-FALSE_ALARMS = 1e-4  # the chance that a search of independent columns finds a rule
+SIGNIFICANCE = 1e-4  # the family-wise error rate: that a rule is found in independent columns
 # Exceptions must be this much rarer than among independent columns. A rule that only says
-# "this is rare" would rule the rare thing away.
+# "this is rare" would make the rare thing impossible.
 OF_CHANCE = 0.05
 
 
@@ -32,22 +32,22 @@ class Verdict(NamedTuple):
         return bool(weights @ self.broken <= EXCEPTION_SHARE * (weights @ self.applies))
 
 
-def beats_chance(rows: Any, exceptions: Any, chance: Any, n_tried: float) -> Any:
+def is_significant(rows: Any, exceptions: Any, chance: Any, n_tried: float) -> Any:
     """A binomial test for so few exceptions, with Bonferroni's correction for `n_tried` rules.
 
     Under the null hypothesis, each row is an exception with the probability `chance`.
     """
     rows = np.maximum(rows, exceptions).astype(np.int64)
-    luck = bdtr(np.asarray(exceptions, np.int64), rows, np.clip(chance, 0.0, 1.0))
-    return (luck * n_tried < FALSE_ALARMS) & (exceptions <= OF_CHANCE * rows * chance)
+    p_value = bdtr(np.asarray(exceptions, np.int64), rows, np.clip(chance, 0.0, 1.0))
+    return (p_value * n_tried < SIGNIFICANCE) & (exceptions <= OF_CHANCE * rows * chance)
 
 
-def stands_out(
+def passes_permutation_test(
     rule: Rule, sheet: Sheet, variable: Variable, n_tried: float, spent: int = 0
 ) -> bool:
     """Whether the rows keep a rule that they would break with one column shuffled.
 
-    `spent` rows went into the rule's own numbers, and so are no evidence for it.
+    `spent` rows are not counted: they are the degrees of freedom that fitting the rule took.
     """
     verdict = rule.check(sheet.values)
     rows, exceptions = verdict.counts
@@ -59,9 +59,9 @@ def stands_out(
     for _ in range(min(shuffles, 10)):
         rng.shuffle(values[variable.index])
         broken += rule.check(values).counts[1]
-    # The share is itself a count, so it is taken a little low.
+    # The chance of an exception is itself estimated, so take a lower confidence bound.
     chance = max(broken - 2 * math.sqrt(broken), 0) / (min(shuffles, 10) * rows)
-    return bool(beats_chance(rows - spent, exceptions, chance, n_tried))
+    return bool(is_significant(rows - spent, exceptions, chance, n_tried))
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +99,7 @@ class Rule:
 
     @property
     def derivable(self) -> tuple[int, ...]:
-        """The columns that follow from its other ones, from the best one to derive."""
+        """The columns that it can be solved for, with the best one to derive first."""
         return ()
 
     def solve(self, values: np.ndarray, j: int, rng: np.random.Generator | None) -> np.ndarray:

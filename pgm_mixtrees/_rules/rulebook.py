@@ -1,4 +1,4 @@
-"""All the rules of a model, and what they make of a row together."""
+"""All the rules of a model, and the derivation of a row's cells from them."""
 
 from __future__ import annotations
 

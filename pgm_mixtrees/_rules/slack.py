@@ -9,12 +9,12 @@ import numpy as np
 from scipy.special import gammaln
 
 from .._data.columns import Column, Factorized
-from .._data.kinds import Treatment
+from .._data.kinds import ColumnOptions
 from .._data.states import infer_column
 from .variables import Sheet, Variable
 
 MOST_GROUPS = 12  # of the parent's values
-PRIOR_ROWS = 10.0  # in each group, which follow the difference's own distribution
+PRIOR_ROWS = 10.0  # pseudocounts in each group, spread as the difference's marginal
 
 
 def _cuts(variable: Variable, cells: np.ndarray) -> np.ndarray:
@@ -46,7 +46,7 @@ class Slack(NamedTuple):
         """
         known = ~np.isnan(differences)
         sheet, cells = sheet.take(np.flatnonzero(known)), Factorized.of("", differences[known])
-        column = infer_column("", cells.tally(None, None, 1), Treatment(smooth=True))
+        column = infer_column("", cells.tally(None, None, 1), ColumnOptions(smooth=True))
         assert column is not None
         codes, size = column.encode(cells)[0], len(column.labels)
         weights = sheet.weights / sheet.weights.mean()

@@ -60,7 +60,7 @@ class Variable:
 
     @property
     def is_cut(self) -> bool:
-        """Whether a state holds many values."""
+        """Whether it is binned, so that a state holds many values."""
         return self.column.scale is not None
 
     @cached_property

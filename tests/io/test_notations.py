@@ -15,7 +15,7 @@ from pgm_mixtrees._io.tables.column_types import settle
 from pgm_mixtrees._io.tables.contents import contents_of, merged
 from pgm_mixtrees._io.tables.conventions import Conventions
 from pgm_mixtrees._io.tables.distinct import columns_of
-from pgm_mixtrees._io.tables.profiles import Profile
+from pgm_mixtrees._io.tables.profiles import ColumnProfile
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -195,6 +195,6 @@ SCALE = [1, 2, 3, 4, 5] * 40
     ],
 )
 def test_codes_are_told_from_measurements_in_any_chunks(values, codes):
-    whole, even, odd = (Profile.of(pd.array(v)) for v in (values, values[::2], values[1::2]))
+    whole, even, odd = (ColumnProfile.of(pd.array(v)) for v in (values, values[::2], values[1::2]))
     assert whole.suspected_codes() == codes
     assert even.joined(odd) == whole

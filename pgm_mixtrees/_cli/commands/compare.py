@@ -39,21 +39,23 @@ def _cross_validate(
     model: Any, X: pd.DataFrame, y: np.ndarray, weights: Any, folds: list[Any], bar: tqdm
 ) -> list[float]:
     """The error, its standard error, the log loss, and the seconds for a fold."""
-    shares, seconds = np.zeros((len(y), y.max() + 1)), []
+    posteriors, seconds = np.zeros((len(y), y.max() + 1)), []
     for train, test in folds:
         start = time.perf_counter()
         fitted = clone(model).fit(
             X.iloc[train], y[train], None if weights is None else weights[train]
         )
-        shares[np.ix_(test, fitted.classes_)] = fitted.predict_proba(X.iloc[test])
+        posteriors[np.ix_(test, fitted.classes_)] = fitted.predict_proba(X.iloc[test])
         seconds.append(time.perf_counter() - start)
         bar.update()
     weights = np.ones(len(y)) if weights is None else weights
-    error = np.average(shares.argmax(axis=1) != y, weights=weights)
-    spread = np.sqrt(error * (1 - error) * (weights**2).sum()) / weights.sum()
-    loss = np.average(-np.log(np.maximum(shares[np.arange(len(y)), y], _FLOOR)), weights=weights)
+    error = np.average(posteriors.argmax(axis=1) != y, weights=weights)
+    standard_error = np.sqrt(error * (1 - error) * (weights**2).sum()) / weights.sum()
+    loss = np.average(
+        -np.log(np.maximum(posteriors[np.arange(len(y)), y], _FLOOR)), weights=weights
+    )
     # The median leaves out the first fold's loading of compiled code.
-    return [error, spread, loss, float(np.median(seconds))]
+    return [error, standard_error, loss, float(np.median(seconds))]
 
 
 def _candidate(name: str, seed: int, jobs: int | None, **settings: Any) -> Any:

@@ -19,7 +19,7 @@ from ..job import Job, on_rows
 from ..table_flags import reads_tables
 from ..terminal import note
 
-Columns = list[tuple[str, Any]]  # new ones, by name
+NewColumns = list[tuple[str, Any]]  # the name and the cells of each
 
 _INTERVAL = 0.9
 
@@ -30,9 +30,9 @@ def _spelled(job: Job, name: Hashable, values: Sequence[Any]) -> pd.Series:
     return pd.Series(cells, job.typed.index, object)
 
 
-def _probabilities(job: Job, name: Hashable, states: list[Any], shares: np.ndarray) -> Columns:
+def _probabilities(job: Job, name: Hashable, states: list[Any], table: np.ndarray) -> NewColumns:
     names = [f"probability_{spell(job.opened.spelled(name, state))}" for state in states]
-    return list(zip(names, shares.T))
+    return list(zip(names, table.T))
 
 
 def _posteriors(job: Job, name: Hashable) -> np.ndarray:
@@ -46,14 +46,14 @@ def _posteriors(job: Job, name: Hashable) -> np.ndarray:
 
 
 def _write_component(job: Job) -> None:
-    shares = job.opened.joint.responsibilities(as_table(job.typed))
+    posteriors = job.opened.joint.responsibilities(as_table(job.typed))
     note("Giving each row's component. To predict a column instead, name it with --target.")
-    components = list(range(shares.shape[1]))
-    best = "component", shares.argmax(axis=1)
-    job.write_with([best, *_probabilities(job, None, components, shares)])
+    components = list(range(posteriors.shape[1]))
+    best = "component", posteriors.argmax(axis=1)
+    job.write_with([best, *_probabilities(job, None, components, posteriors)])
 
 
-def _write_label(job: Job, name: Hashable, best: list[Any], others: Columns) -> None:
+def _write_label(job: Job, name: Hashable, best: list[Any], others: NewColumns) -> None:
     job.write_with([(f"predicted_{spell(name)}", _spelled(job, name, best)), *others])
     truth = job.typed[name].astype(object)
     if not isinstance(job.opened.known[name], type) and truth.notna().any():
@@ -71,10 +71,11 @@ def _write_class(job: Job, name: Hashable, explain: bool) -> None:
 
 
 def _write_state(job: Job, name: Hashable) -> None:
-    column, shares = job.opened.column(name), _posteriors(job, name)
-    states, labels = column.states, shares[:, : column.n_values - 1] if column.n_other else shares
+    column, posteriors = job.opened.column(name), _posteriors(job, name)
+    states = column.states
+    labels = posteriors[:, : column.n_values - 1] if column.n_other else posteriors
     best = [states[code] for code in labels.argmax(axis=1)]
-    _write_label(job, name, best, _probabilities(job, name, states, shares))
+    _write_label(job, name, best, _probabilities(job, name, states, posteriors))
 
 
 def _write_number(job: Job, name: Hashable, scale: Scale, level: float) -> None:
@@ -83,7 +84,7 @@ def _write_number(job: Job, name: Hashable, scale: Scale, level: float) -> None:
     means = scale.expected(valued)
     low, high = quantile_positions(scale, valued, [(1 - level) / 2, (1 + level) / 2]).T
     is_plain = scale.unit.noun == "number" and name not in job.notations
-    added: Columns = []
+    added: NewColumns = []
     for prefix, positions in ("predicted", means), ("low", low), ("high", high):
         values = positions if is_plain else scale.unit.values(scale.rounded(positions))
         added.append((f"{prefix}_{spell(name)}", _spelled(job, name, pd.Series(values).tolist())))

@@ -19,7 +19,7 @@ from ..._io.tables.spelling import spell
 from ..._wording import listed
 from ..certainty import Data, takes_data
 from ..files import check_table_output, free_name, model_argument, table_output, write_rows
-from ..given import Evidence, evidence_of, given_option
+from ..given import TypedEvidence, evidence_of, given_option
 from ..opened import Opened
 from ..support import bins_read, rows_like, warn_of_values_outside
 from ..terminal import note, say, say_table
@@ -31,7 +31,9 @@ _DIGITS = 6  # of a mean or a quantile, in a terminal
 _BAR = 20  # characters, for a probability of 1
 
 
-def _class_given_numbers(opened: Opened, asked: list[Hashable], given: Evidence) -> pd.DataFrame:
+def _class_given_numbers(
+    opened: Opened, asked: list[Hashable], given: TypedEvidence
+) -> pd.DataFrame:
     model, target = opened.model, opened.fitted.target_name
     if asked not in ([], [target]) or target in given or not all(map(is_number, given.values())):
         raise ValueError(
@@ -49,7 +51,7 @@ def _joint(names: list[Hashable], states: list[list[Hashable]], values: np.ndarr
     return frame
 
 
-def _answer(opened: Opened, asked: list[Hashable], given: Evidence) -> pd.DataFrame:
+def _answer(opened: Opened, asked: list[Hashable], given: TypedEvidence) -> pd.DataFrame:
     if opened.fitted.is_gaussian:
         return _class_given_numbers(opened, asked, given)
     if not asked:
@@ -59,12 +61,12 @@ def _answer(opened: Opened, asked: list[Hashable], given: Evidence) -> pd.DataFr
     return _joint(asked, spelled, values)
 
 
-class _Question(NamedTuple):
+class _Query(NamedTuple):
     """A query for one event, for the joint of some variables, or else for all the marginals."""
 
     asked: list[Hashable]
-    event: Evidence
-    given: Evidence
+    event: TypedEvidence
+    given: TypedEvidence
 
     def counts(self, rows: CountedRows, answer: pd.DataFrame) -> Counts:
         if self.event:
@@ -84,7 +86,7 @@ class _Question(NamedTuple):
 
 
 def _from_data(
-    opened: Opened, question: _Question, answer: pd.DataFrame, data: Data, level: float | None
+    opened: Opened, question: _Query, answer: pd.DataFrame, data: Data, level: float | None
 ) -> dict[str, np.ndarray]:
     """The columns that --data adds to an answer."""
     schema, arguments, added = opened.joint.schema, data.arguments(opened), {}
@@ -109,7 +111,7 @@ def _with_states_spelled(opened: Opened, answer: pd.DataFrame) -> pd.DataFrame:
 
 
 def _described(
-    opened: Opened, asked: list[Hashable] | None, given: Evidence, levels: Sequence[float]
+    opened: Opened, asked: list[Hashable] | None, given: TypedEvidence, levels: Sequence[float]
 ) -> pd.DataFrame:
     described = opened.joint.describe(asked, given, levels).astype(object)
     described.columns = ["mean", "std", *(f"{100 * level:g}%" for level in levels)]
@@ -152,7 +154,7 @@ def _say_probabilities(answer: pd.DataFrame, added: dict[str, np.ndarray]) -> No
 
 
 def _most_probable(
-    opened: Opened, asked: list[Hashable], given: Evidence, approximate: bool
+    opened: Opened, asked: list[Hashable], given: TypedEvidence, approximate: bool
 ) -> pd.DataFrame:
     best = opened.joint.map_query(asked or None, given, approximate)
     answer = pd.DataFrame(best.items(), columns=["variable", "state"], dtype=object)
@@ -239,9 +241,7 @@ def query(
         answer = _described(opened, asked or None, evidence, sorted(set(levels)) or _QUANTILES)
     else:
         answer = _answer(opened, asked, evidence)
-    added = (
-        _from_data(opened, _Question(asked, event, evidence), answer, data, level) if data else {}
-    )
+    added = _from_data(opened, _Query(asked, event, evidence), answer, data, level) if data else {}
     warn_of_values_outside(opened, event)
     remarks = bins_read(opened, event) + bins_read(opened, evidence)
     remarks += rows_like(opened, evidence, warn_of_values_outside(opened, evidence))

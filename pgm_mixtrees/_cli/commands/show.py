@@ -55,7 +55,7 @@ def _say_edges(fitted: Fitted, graph: Graph) -> None:
     say_table(rows, "<>>")
 
 
-def _masses(network: Any, names: list[Hashable]) -> np.ndarray:
+def _joint_of(network: Any, names: list[Hashable]) -> np.ndarray:
     """The joint probabilities of some nodes of a network."""
     from pgmpy.inference import VariableElimination
 
@@ -70,8 +70,8 @@ def _in_bins(opened: Opened, network: Any, name: Hashable) -> np.ndarray:
     columns = {axis: opened.column(n) for axis, n in enumerate(nodes) if n in opened.known}
     smooth = {axis: column for axis, column in columns.items() if column.bins}
     if smooth.keys() - {len(nodes) - 1}:
-        # The floor lets a bin that cannot occur still have a line.
-        table = table * (_masses(network, nodes[:-1])[..., None] + np.finfo(float).tiny)
+        # The floor lets a bin that cannot occur still have a row.
+        table = table * (_joint_of(network, nodes[:-1])[..., None] + np.finfo(float).tiny)
     for axis, column in smooth.items():
         firsts = np.unique(column.bin_of_state, return_index=True)[1]
         table = np.add.reduceat(table, firsts, axis)
@@ -86,12 +86,12 @@ def _say_probabilities(opened: Opened, network: Any, name: Hashable) -> None:
         node: opened.column(node).readable.states if node in opened.known else labels
         for node, labels in cpd.state_names.items()
     }
-    lines = itertools.product(*(states[parent] for parent in parents))
+    parent_states = itertools.product(*(states[parent] for parent in parents))
     given = f" | {', '.join(map(spell, parents))}" if parents else ""
     say(f"P({spell(name)}{given})")
     rows = [[*map(spell, parents), *map(spell, states[name])]]
-    for line, probabilities in zip(lines, _in_bins(opened, network, name)):
-        rows.append([*map(spell, line), *(f"{p:.4f}" for p in probabilities)])
+    for given_states, probabilities in zip(parent_states, _in_bins(opened, network, name)):
+        rows.append([*map(spell, given_states), *(f"{p:.4f}" for p in probabilities)])
     say_table(rows, "<" * len(parents) + ">" * len(states[name]))
 
 

@@ -33,7 +33,7 @@ def _check_engine(engine: Any) -> None:
         )
 
 
-def _with_witnesses(mixture: Mixture, evidence: Evidence) -> tuple[Mixture, np.ndarray]:
+def _with_virtual_children(mixture: Mixture, evidence: Evidence) -> tuple[Mixture, np.ndarray]:
     """Turn sets, ranges and likelihoods into observed child nodes: Pearl's virtual evidence."""
     (row, soft), starts = evidence, starts_of(mixture.arities)
     for j, logs in enumerate([] if soft is None else np.split(soft, starts[1:-1])):
@@ -86,7 +86,7 @@ def engine_joint(
     _check_engine(engine)
     inference.check_joint(mixture, variables)
     weights = inference.component_posterior(mixture, evidence)[1]
-    mixture, row = _with_witnesses(mixture, evidence)
+    mixture, row = _with_virtual_children(mixture, evidence)
     total = np.zeros(inference.joint_size(mixture, variables))
     for k in np.flatnonzero(weights > 1e-17):  # lighter ones cannot change the sum
         tree = mixture.select(np.array([k]))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
 
 Names = Mapping[Hashable, str]  # what each node is written as
-States = Mapping[str, list[str]]  # and its states, by that name
+StateNames = Mapping[str, list[str]]  # and its states, by that name
 
 
 def states_of(network: object) -> dict[Hashable, list[Any]]:
@@ -41,7 +41,7 @@ def states_of(network: object) -> dict[Hashable, list[Any]]:
 
 
 def _renamed(
-    network: DiscreteBayesianNetwork, names: Names, states: States | None
+    network: DiscreteBayesianNetwork, names: Names, states: StateNames | None
 ) -> DiscreteBayesianNetwork:
     """A copy with parents before children, as XDSL needs. With no `states`, they are numbered."""
     import networkx as nx
@@ -60,7 +60,7 @@ def _renamed(
     return copy
 
 
-def bif(network: DiscreteBayesianNetwork, names: Names, states: States, path: Path) -> None:
+def bif(network: DiscreteBayesianNetwork, names: Names, states: StateNames, path: Path) -> None:
     from pgmpy.readwrite import BIFWriter
 
     BIFWriter(_renamed(network, names, states)).write(str(path))
@@ -83,7 +83,7 @@ def _save(root: ElementTree.Element, path: Path) -> None:
     path.write_bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n")
 
 
-def xmlbif(network: DiscreteBayesianNetwork, names: Names, states: States, path: Path) -> None:
+def xmlbif(network: DiscreteBayesianNetwork, names: Names, states: StateNames, path: Path) -> None:
     from pgmpy.readwrite import XMLBIFWriter
 
     root, nodes = _draft(XMLBIFWriter, network, path)
@@ -96,7 +96,7 @@ def xmlbif(network: DiscreteBayesianNetwork, names: Names, states: States, path:
     _save(root, path)
 
 
-def xdsl(network: DiscreteBayesianNetwork, names: Names, states: States, path: Path) -> None:
+def xdsl(network: DiscreteBayesianNetwork, names: Names, states: StateNames, path: Path) -> None:
     from pgmpy.readwrite import XDSLWriter
 
     before = random.getstate()  # pgmpy draws a place for each node from the user's random state

@@ -12,7 +12,7 @@ from .amounts import POINT_CURRENCIES, Amounts
 from .contents import SHOWS_MARK, Contents, TableContents, Trait
 from .conventions import NA_MARKERS, Conventions, Notation
 from .dates import DateFormat, DatesSeen
-from .labels import commonest_spellings, markers_as_labels, point_out_twins
+from .labels import commonest_spellings, markers_as_labels, point_out_similar_labels
 from .spelling import MARKS, MOST_STRAYS, Ambiguous, Example
 from .times import Times, TimesSeen
 from .versions import version_pair
@@ -85,16 +85,16 @@ def settle(
 
     numeric = {name for name in table if holds_numbers(name)}
     marks = {mark for name in numeric for mark in table[name].marks}
-    typist = _Typist(conventions, marks, markers_in_use(table, conventions))
+    chooser = _TypeChooser(conventions, marks, markers_in_use(table, conventions))
     types = {}
     for name, contents in table.items():
         held = known.get(name)
         try:
             if held is None:
-                found = typist.converted(name, contents)
+                found = chooser.converted(name, contents)
             else:
-                found = typist.converted_as_before(name, contents, held)
-            types[name] = found or typist.plain(name, contents, held, name in numeric)
+                found = chooser.converted_as_before(name, contents, held)
+            types[name] = found or chooser.plain(name, contents, held, name in numeric)
         except Ambiguous as doubt:
             as_text = ", or keep the column as labels with ", Option("text", name)
             raise InputError(*doubt.parts, *(as_text if held is None else ()), ".") from None
@@ -102,7 +102,7 @@ def settle(
 
 
 @dataclass(frozen=True)
-class _Typist:
+class _TypeChooser:
     """Settles the type of a column, with what the rest of its table shows."""
 
     conventions: Conventions
@@ -147,7 +147,9 @@ class _Typist:
             )
         rarer = commonest_spellings(contents.words)
         spellings |= {text: conventions.text(label) for text, label in rarer.items()}
-        point_out_twins(name, set(map(conventions.text, contents.words.keys() - rarer.keys())))
+        point_out_similar_labels(
+            name, set(map(conventions.text, contents.words.keys() - rarer.keys()))
+        )
         return ColumnType("text", spellings=spellings)
 
     def converted(self, name: Hashable, contents: Contents) -> ColumnType | None:
@@ -232,7 +234,7 @@ class _Typist:
         hint = usual.decimal if usual else "." if groups_by_commas or has_point else None
         # Between semicolons, too, either mark may be the decimal one.
         conventions = replace(self.conventions, sep=";", usual_decimal=hint)
-        return _Typist(conventions, set() if usual else self.marks, [])._decimal(name, bare)
+        return _TypeChooser(conventions, set() if usual else self.marks, [])._decimal(name, bare)
 
     def _decimal(self, name: Hashable, contents: Contents) -> str:
         """The decimal mark of a numeric column: as given, as its cells show, or as others do."""

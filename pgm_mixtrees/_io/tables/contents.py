@@ -66,7 +66,7 @@ class Trait(Enum):
 SHOWS_MARK = {".": Trait.POINT, ",": Trait.COMMA}
 
 
-class _Reading(NamedTuple):
+class _ParsedCell(NamedTuple):
     text: str
     number: float | None
     traits: tuple[Trait, ...]
@@ -74,13 +74,13 @@ class _Reading(NamedTuple):
 
 
 @lru_cache(maxsize=1024, typed=True)  # the columns of a wide table hold much the same cells
-def _read(cell: Cell) -> _Reading:
+def _parse(cell: Cell) -> _ParsedCell:
     text, point = tidy(spell(cell)), number(cell, ".")
     comma = number(cell, ",") if "." in text or "," in text else point
     found = comma if point is None else point
     if found is None:
         digitless = () if _DIGIT.search(text) else (Trait.DIGITLESS,)
-        return _Reading(text, None, (Trait.WORD, *digitless))
+        return _ParsedCell(text, None, (Trait.WORD, *digitless))
     traits = [Trait.NONZERO if found else Trait.ZERO]
     if CODE.match(text) or (isinstance(found, int) and abs(found) >= EXACT_IN_INT64):
         traits.append(Trait.CODE)
@@ -89,7 +89,7 @@ def _read(cell: Cell) -> _Reading:
     elif point != comma:
         traits.append(Trait.OPEN_COMMA if "," in text else Trait.OPEN_POINT)
     fractions = [mark for mark, value in zip(MARKS, (point, comma)) if isinstance(value, float)]
-    return _Reading(text, found, tuple(traits), tuple(fractions))
+    return _ParsedCell(text, found, tuple(traits), tuple(fractions))
 
 
 def _is_word(cell: Cell, conventions: Conventions) -> bool:
@@ -145,12 +145,12 @@ class Contents:
         contents = cls(stored=dtype.kind in "bmM" or str(dtype) == "category")
 
         def add(code: int) -> None:
-            reading = _read(column.cells[code])
+            parsed = _parse(column.cells[code])
             if conventions.is_missing(column.cells[code]):
-                contents.markers[reading.text] += int(counts[code])
+                contents.markers[parsed.text] += int(counts[code])
                 return
-            contents._count(reading, int(counts[code]))
-            for trait in reading.traits:
+            contents._count(parsed, int(counts[code]))
+            for trait in parsed.traits:
                 if trait not in contents.examples:
                     contents.examples[trait] = column.example(rows[code])
 
@@ -168,16 +168,16 @@ class Contents:
                     add(code)
         return contents
 
-    def _count(self, reading: _Reading, n_cells: int) -> None:
-        if reading.number is None:
+    def _count(self, parsed: _ParsedCell, n_cells: int) -> None:
+        if parsed.number is None:
             self.word_cells += n_cells
             if len(self.words) < _MOST_TRACKED:
-                self.words[reading.text] += n_cells
+                self.words[parsed.text] += n_cells
             return
         self.number_cells += n_cells
-        self.fractions.update(reading.fractions)
+        self.fractions.update(parsed.fractions)
         if len(self.numbers) <= MAX_WHOLE_NUMBERS:
-            self.numbers.add(reading.number)
+            self.numbers.add(parsed.number)
 
     def _more_of_the_same(self, cells: list[Cell], conventions: Conventions) -> np.ndarray:
         """Mark the cells that need no closer look, such as most in a long numeric column."""

@@ -19,7 +19,7 @@ _LONGEST_SHOWN_AS_TIME = np.timedelta64(3650, "D")
 _WEEKS = 52  # in Stata's year; the last takes the days left over
 
 
-class Count(NamedTuple):
+class Ticks(NamedTuple):
     """What a column's numbers count."""
 
     kind: str  # date, time, duration, weeks or months
@@ -29,34 +29,34 @@ class Count(NamedTuple):
 
 _SPSS_EPOCH = "1582-10-14"
 SPSS = {
-    r"([AEJS]?DATE|QYR|MOYR|WKYR|DATETIME|YMDHMS)[\d.]*": Count("date", SECOND, _SPSS_EPOCH),
-    r"TIME[\d.]*": Count("time", SECOND, _SPSS_EPOCH),
-    r"[DM]TIME[\d.]*": Count("duration", SECOND),
+    r"([AEJS]?DATE|QYR|MOYR|WKYR|DATETIME|YMDHMS)[\d.]*": Ticks("date", SECOND, _SPSS_EPOCH),
+    r"TIME[\d.]*": Ticks("time", SECOND, _SPSS_EPOCH),
+    r"[DM]TIME[\d.]*": Ticks("duration", SECOND),
 }
 STATA = {
-    r"%-?t[cC][HhMmSsAaPp:._]+": Count("time", SECOND / 1000),
-    r"%-?t[cC].*": Count("date", SECOND / 1000),
-    r"%-?t?d.*": Count("date", DAY),
-    r"%-?tw.*": Count("weeks", 1),
-    r"%-?tm.*": Count("months", 1),
-    r"%-?tq.*": Count("months", 3),
-    r"%-?th.*": Count("months", 6),
-    r"%-?ty.*": Count("months", 12, "0000-01-01"),
+    r"%-?t[cC][HhMmSsAaPp:._]+": Ticks("time", SECOND / 1000),
+    r"%-?t[cC].*": Ticks("date", SECOND / 1000),
+    r"%-?t?d.*": Ticks("date", DAY),
+    r"%-?tw.*": Ticks("weeks", 1),
+    r"%-?tm.*": Ticks("months", 1),
+    r"%-?tq.*": Ticks("months", 3),
+    r"%-?th.*": Ticks("months", 6),
+    r"%-?ty.*": Ticks("months", 12, "0000-01-01"),
 }
 _ISO = "(?:[BE]|IS)8601"
 SAS = {
-    rf"(DATETIME|DATEAMPM|MDYAMPM|DT[A-Z]+|NLDATM[A-Z]*|EURDFDT|{_ISO}(D[NTXZ]|LX))[\d.]*": Count(
+    rf"(DATETIME|DATEAMPM|MDYAMPM|DT[A-Z]+|NLDATM[A-Z]*|EURDFDT|{_ISO}(D[NTXZ]|LX))[\d.]*": Ticks(
         "date", SECOND
     ),
-    rf"(TIME|TIMEAMPM|TOD|HHMM|HOUR|NLTIME|{_ISO}(TM|TZ|LZ))[\d.]*": Count("time", SECOND),
-    r"MMSS[\d.]*": Count("duration", SECOND),
+    rf"(TIME|TIMEAMPM|TOD|HHMM|HOUR|NLTIME|{_ISO}(TM|TZ|LZ))[\d.]*": Ticks("time", SECOND),
+    r"MMSS[\d.]*": Ticks("duration", SECOND),
     r"(DATE|DAY|DOWNAME|JULDAY|JULIAN|MONNAME|MONTH|MONYY|QTRR?|WEEK(DAT[EX]|DAY|[UVW])|WORDDAT[EX]"
     r"|YEAR|YYMON|(DDMMYY|MMDDYY|YYMMDD|MMYY|YYMM|YYQR?)[BCDNPS]?|NLDATE[A-Z]*|EURDF[A-Z]+"
-    rf"|{_ISO}DA)[\d.]*": Count("date", DAY),
+    rf"|{_ISO}DA)[\d.]*": Ticks("date", DAY),
 }
 
 
-def count_of(formats: dict[str, Count], format: str | None) -> Count | None:
+def count_of(formats: dict[str, Ticks], format: str | None) -> Ticks | None:
     """What a format of one package says that its column counts, if it is time."""
     return next((c for pattern, c in formats.items() if re.fullmatch(pattern, format or "")), None)
 
@@ -73,7 +73,7 @@ def _microseconds(numbers: np.ndarray, size: float) -> np.ndarray:
     return whole.astype("timedelta64[us]") * int(size) + rest.astype("timedelta64[us]")
 
 
-def counted_times(numbers: np.ndarray, count: Count) -> np.ndarray:
+def counted_times(numbers: np.ndarray, count: Ticks) -> np.ndarray:
     """Timestamps, durations or times of day. A date outside the years 1 to 9999 is NaT."""
     epoch, most_months = np.datetime64(count.epoch), 12 * 10**5
     if count.kind == "months":

@@ -159,7 +159,7 @@ class Folder(NamedTuple):
     findings: Findings
 
     def profiles(self, names: list[Hashable]) -> Profiles:
-        """Profile some numeric columns, which costs one pass over the files."""
+        """ColumnProfile some numeric columns, which costs one pass over the files."""
         parts = self.frame[names].to_delayed() if names else []
         return joined(dask.compute(*map(dask.delayed(profiles_of), parts)))
 

@@ -51,7 +51,7 @@ def commonest_spellings(counts: Mapping[str, int]) -> dict[str, str]:
     return spellings
 
 
-def point_out_twins(name: Hashable, labels: Collection[str]) -> None:
+def point_out_similar_labels(name: Hashable, labels: Collection[str]) -> None:
     """Warn of labels that may be one label typed in two ways, or may not."""
     seen: dict[str, str] = {}
     for label in sorted(labels):

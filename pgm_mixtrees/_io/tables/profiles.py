@@ -12,7 +12,7 @@ from pandas.api.extensions import ExtensionArray
 
 from ..._data.columns import Tally, objects
 from ..._data.kinds import MAX_WHOLE_NUMBERS
-from ..._data.line import LIKE_A_CODE, Line, looks_like_a_code
+from ..._data.sorted_values import LIKE_A_CODE, SortedValues, looks_like_a_code
 from ..._data.units import unit_of
 from .cells import Findings
 from .spelling import Value, spell
@@ -22,21 +22,21 @@ _END = MAX_WHOLE_NUMBERS // 2 + 1  # values kept at each end, so that a short sc
 _COMMON_SHARE, _COMMON_CELLS = 0.02, 5
 
 
-class Profile(NamedTuple):
+class ColumnProfile(NamedTuple):
     ends: Counter[Any]  # the cells that hold each of the lowest and highest numbers or times
     n_values: int
 
     @classmethod
-    def of(cls, values: ExtensionArray) -> Profile:
+    def of(cls, values: ExtensionArray) -> ColumnProfile:
         codes, found = values.factorize()
         counts, kept = np.bincount(codes + 1)[1:], _ends(found.argsort().tolist())
         ends = dict(zip(found[kept].tolist(), counts[kept].tolist()))
         return cls(Counter(ends), int(counts.sum()))
 
-    def joined(self, other: Profile) -> Profile:
+    def joined(self, other: ColumnProfile) -> ColumnProfile:
         both = self.ends + other.ends
         ends = Counter({value: both[value] for value in _ends(sorted(both))})
-        return Profile(ends, self.n_values + other.n_values)
+        return ColumnProfile(ends, self.n_values + other.n_values)
 
     @property
     def is_measured(self) -> bool:
@@ -49,12 +49,13 @@ class Profile(NamedTuple):
         unit, counts = unit_of(values, None), np.array(list(self.ends.values()))
         if unit is None or not len(values):
             return []
-        line = Line.of(Tally(values, counts[:, None], counts, None, 0, len(values), False), unit)
-        wild = line.positions[line.is_wild & line.recurs].tolist()
+        tally = Tally(values, counts[:, None], counts, None, 0, len(values), False)
+        ends = SortedValues.of(tally, unit)
+        wild = ends.positions[ends.is_wild & ends.recurs].tolist()
         codes = {position for position in wild if looks_like_a_code(unit, position)}
         if not wild and self.is_measured and unit.noun == "number":
-            low, high, top = line.positions[[0, -2, -1]].tolist()
-            is_common = line.weights[-1] >= max(_COMMON_CELLS, _COMMON_SHARE * self.n_values)
+            low, high, top = ends.positions[[0, -2, -1]].tolist()
+            is_common = ends.weights[-1] >= max(_COMMON_CELLS, _COMMON_SHARE * self.n_values)
             codes = {top} if is_common and top and top - high >= high - low else codes
         return sorted(value for value in self.ends if unit.position(value) in codes)
 
@@ -63,7 +64,7 @@ def _ends(ordered: Sequence[Value]) -> list[Value]:
     return [*ordered[:_END], *ordered[_END:][-_END:]]
 
 
-Profiles = dict[Hashable, Profile]
+Profiles = dict[Hashable, ColumnProfile]
 
 
 def worth_profiling(findings: Findings) -> list[Hashable]:
@@ -88,7 +89,7 @@ def profiles_of(frame: pd.DataFrame) -> Profiles:
         for name, column in frame.items()
         if column.dtype.kind in "iufmM" or pd.api.types.infer_dtype(column) == "time"
     )
-    return {name: Profile.of(column.array) for name, column in ordered}
+    return {name: ColumnProfile.of(column.array) for name, column in ordered}
 
 
 def joined(parts: Iterable[Profiles]) -> Profiles:

@@ -95,7 +95,7 @@ def _read(path: Path, function: str, encoding: str | None) -> tuple[pd.DataFrame
         ) from error
 
 
-def _times(path: Path, column: pd.Series, count: epochs.Count) -> pd.Series:
+def _times(path: Path, column: pd.Series, count: epochs.Ticks) -> pd.Series:
     numbers = column.to_numpy(float)
     times = pd.Series(epochs.counted_times(numbers, count))
     is_lost = times.isna() & column.notna()

@@ -8,16 +8,16 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import chdtrc, rel_entr
 
-from ..calendar import DRAWS, Calendar, model_shares, tally
-from ..parts import DAY, PARTS, Part
-from ..rule import EXCEPTION_SHARE, FALSE_ALARMS, OF_CHANCE, beats_chance
+from ..calendar import DRAWS, Calendar, model_distribution, tally
+from ..parts import DAY, PARTS, DatePart
+from ..rule import EXCEPTION_SHARE, OF_CHANCE, SIGNIFICANCE, is_significant
 from ..variables import Sheet, Variable
 
 FEWEST_ROWS = 20
 MOST_DAYS = 4  # of the month, in a rule that names them
 
 
-def _allowed(part: Part, variable: Variable, seconds: np.ndarray, n_tried: int) -> np.ndarray:
+def _allowed(part: DatePart, variable: Variable, seconds: np.ndarray, n_tried: int) -> np.ndarray:
     """Whether each value of the part occurs. All do, unless the absences are beyond chance."""
     anywhere = variable.rounded(
         np.random.default_rng(0).uniform(seconds.min(), seconds.max(), DRAWS)
@@ -30,17 +30,17 @@ def _allowed(part: Part, variable: Variable, seconds: np.ndarray, n_tried: int) 
     # Many rows of one day are one piece of evidence about days.
     periods = len(np.unique(part.moved(seconds, part.of(seconds)) // abs(part.length)))
     ways = math.comb(int((shares > 0).sum()), int((is_out & (shares > 0)).sum()))
-    is_rule = beats_chance(periods, 0, shares[is_out].sum(), n_tried * ways)
+    is_rule = is_significant(periods, 0, shares[is_out].sum(), n_tried * ways)
     is_rule &= counts[is_out].sum() <= OF_CHANCE * shares[is_out].sum() * len(seconds)
     return ~is_out | ~is_rule
 
 
-def _is_uneven(part: Part, variable: Variable, seconds: np.ndarray, n_tried: int) -> bool:
-    """Whether the part has other shares than the model would give it, by a G test."""
+def _is_uneven(part: DatePart, variable: Variable, seconds: np.ndarray, n_tried: int) -> bool:
+    """Whether the part's frequencies differ from the model's distribution, by a G test."""
     counts = tally(part, seconds)
-    expected = model_shares(part, variable, seconds).clip(1 / DRAWS) * len(seconds)
+    expected = model_distribution(part, variable, seconds).clip(1 / DRAWS) * len(seconds)
     statistic = 2 * rel_entr(counts, expected).sum() / (1 + len(seconds) / DRAWS)
-    return bool(chdtrc(len(counts) - 1, max(statistic, 0)) * n_tried < FALSE_ALARMS)
+    return bool(chdtrc(len(counts) - 1, max(statistic, 0)) * n_tried < SIGNIFICANCE)
 
 
 def calendars(sheet: Sheet) -> Iterator[Calendar]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..formula import Formula
-from ..rule import EXCEPTION_SHARE, stands_out
+from ..rule import EXCEPTION_SHARE, passes_permutation_test
 from ..sums import Factor, Sum, Term
 from ..variables import Sheet, Variable
 
@@ -21,7 +21,7 @@ TRIMMED = 0.03  # the share of rows with the largest residuals, which may be exc
 FEWEST_STEPS = 3  # for each term, in a rounded column's standard deviation; fewer fit by luck
 
 
-class _Fit(NamedTuple):
+class _Regression(NamedTuple):
     chosen: list[int]
     slopes: np.ndarray
     error: float  # the residuals' standard deviation, over that of the target
@@ -65,14 +65,14 @@ def _gains(design: np.ndarray, residuals: np.ndarray, columns: np.ndarray) -> np
     return np.where(is_usable, gains - (1 - gains) * 8 / (counts - size), 0.0)
 
 
-def _forward(y: np.ndarray, columns: np.ndarray, barred: list[int], most: int) -> _Fit:
+def _forward(y: np.ndarray, columns: np.ndarray, barred: list[int], most: int) -> _Regression:
     chosen: list[int] = []
     rows = np.flatnonzero(~np.isnan(y))
     while len(rows) >= FEWEST_ROWS:
         design = np.vstack([np.ones(len(rows)), columns[chosen][:, rows]]).T
         slopes, kept = _trimmed_fit(design, y[rows])
         residuals = y[rows[kept]] - design[kept] @ slopes
-        fit = _Fit(chosen, slopes[1:], float(residuals.std()))
+        fit = _Regression(chosen, slopes[1:], float(residuals.std()))
         if fit.error < 1e-7 or len(chosen) == most:
             return fit
         gains = _gains(design[kept], residuals, columns[:, rows[kept]])
@@ -80,7 +80,7 @@ def _forward(y: np.ndarray, columns: np.ndarray, barred: list[int], most: int) -
         if gains[best := int(gains.argmax())] < LEAST_GAIN:
             return fit
         chosen, rows = [*chosen, best], rows[~np.isnan(columns[best, rows])]
-    return _Fit([], np.zeros(0), 1.0)
+    return _Regression([], np.zeros(0), 1.0)
 
 
 def _shortest(number: float, error: float) -> float:
@@ -111,8 +111,8 @@ def _with_rare_terms(formula: Formula, sheet: Sheet) -> Formula:
     return formula
 
 
-def _polished(target: Variable, terms: list[Term], sheet: Sheet) -> Formula | None:
-    """The formula with these terms and the shortest coefficients that fit."""
+def _refitted(target: Variable, terms: list[Term], sheet: Sheet) -> Formula | None:
+    """Refit the terms by least squares, and round each coefficient as far as its error allows."""
     y, cells = sheet.values[target.index], np.array([t.of(sheet.values) for t in terms])
     known = np.isfinite(y + cells.sum(axis=0))
     if known.sum() < FEWEST_ROWS + len(terms):
@@ -147,7 +147,7 @@ def _polished(target: Variable, terms: list[Term], sheet: Sheet) -> Formula | No
     return None
 
 
-def _near_fits(y: np.ndarray, columns: np.ndarray, own: int, most: int) -> Iterator[_Fit]:
+def _near_fits(y: np.ndarray, columns: np.ndarray, own: int, most: int) -> Iterator[_Regression]:
     """The forward regressions that nearly fit y, with and without any near copies of it.
 
     A near copy of the target, such as a total with tax, would hide its other formulas.
@@ -161,7 +161,7 @@ def _near_fits(y: np.ndarray, columns: np.ndarray, own: int, most: int) -> Itera
     return iter({tuple(f.chosen): f for f in fits if f.error < NEAR and f.chosen}.values())
 
 
-def _guesses(amounts: list[Variable], sheet: Sheet) -> Iterator[tuple[Variable, list[Term]]]:
+def _candidates(amounts: list[Variable], sheet: Sheet) -> Iterator[tuple[Variable, list[Term]]]:
     """Targets, each with terms whose sum is near it but for a constant."""
     cells = sheet.some(SEARCH_ROWS).values[[variable.index for variable in amounts]]
     is_number = np.array([[variable.noun == "number"] for variable in amounts])
@@ -203,7 +203,9 @@ def _one_hot_groups(sheet: Sheet) -> Iterator[Formula]:
                 formula = Formula(Sum.plain(*(flags[k] for k in group)), Sum((Term(1.0),)))
                 if (count := formula.check(sheet.values).counts[1]) < fewest:
                     best, fewest = (formula, list(group)), count
-        if best and stands_out(best[0], sheet, flags[first], len(flags) ** len(best[1])):
+        if best and passes_permutation_test(
+            best[0], sheet, flags[first], len(flags) ** len(best[1])
+        ):
             used.update(best[1])
             yield best[0]
 
@@ -222,7 +224,7 @@ def _as_total(formula: Formula) -> Formula:
     return Formula(Sum((added[0],)), Sum.plain(*parts), formula.has_rounded_parts)
 
 
-def _clumsiness(formula: Formula) -> tuple[int, ...]:
+def _complexity(formula: Formula) -> tuple[int, ...]:
     terms = formula.right.terms
     digits = sum(len(Term(t.coefficient).text) for t in terms)
     negatives = sum(t.coefficient < 0 or any(f.power < 0 for f in t.factors) for t in terms)
@@ -232,14 +234,14 @@ def _clumsiness(formula: Formula) -> tuple[int, ...]:
 
 @np.errstate(all="ignore")
 def formulas(sheet: Sheet) -> list[Formula]:
-    """The exact and the plain ones first. Most are there in several forms, one for each column."""
+    """Find formulas, the exact and simple first. Most come once for each column in them."""
     amounts = [variable for variable in sheet.variables if variable.is_amount]
     exact, rounded = [], []
-    for target, terms in _guesses(amounts, sheet) if len(amounts) > 1 else ():
-        if not terms or not (formula := _polished(target, terms, sheet)):
+    for target, terms in _candidates(amounts, sheet) if len(amounts) > 1 else ():
+        if not terms or not (formula := _refitted(target, terms, sheet)):
             continue
         size = len(formula.variables)
-        if not stands_out(formula, sheet, target, len(amounts) ** size, size):
+        if not passes_permutation_test(formula, sheet, target, len(amounts) ** size, size):
             continue
         least_spread = FEWEST_STEPS * (size - 1) * target.step
         if formula.is_exact(sheet.values):
@@ -249,6 +251,6 @@ def formulas(sheet: Sheet) -> list[Formula]:
             rounded.append(formula)
     return [
         *_one_hot_groups(sheet),
-        *sorted(exact, key=_clumsiness),
-        *sorted(rounded, key=_clumsiness),
+        *sorted(exact, key=_complexity),
+        *sorted(rounded, key=_complexity),
     ]

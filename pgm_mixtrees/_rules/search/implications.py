@@ -9,7 +9,7 @@ import numpy as np
 from ..._data.columns import Kind
 from ..implication import Condition, NeverTogether, implication
 from ..lookup import Lookup
-from ..rule import EXCEPTION_SHARE, beats_chance
+from ..rule import EXCEPTION_SHARE, is_significant
 from ..variables import Sheet, Variable
 
 MOST_LABELS = 12  # the commonest of a column, which get conditions
@@ -101,7 +101,7 @@ def _merged(rules: list[NeverTogether], sheet: Sheet) -> list[NeverTogether]:
 
 
 def implications(sheet: Sheet, lookups: list[Lookup], tied: list[list[int]]) -> list[NeverTogether]:
-    """The strongest first. None follows from the lookups, or is between columns that are `tied`."""
+    """Find implications, the strongest first, but none from lookups or among `tied` columns."""
     plain = [c for v in sheet.variables for c in _conditions(v, sheet.values[v.index])]
     conditions = [one for condition in plain for one in (condition, condition.opposite)]
     if not conditions:
@@ -131,7 +131,7 @@ def implications(sheet: Sheet, lookups: list[Lookup], tied: list[list[int]]) -> 
     is_tried &= both <= np.maximum(2 * EXCEPTION_SHARE * fewer, 1)  # lest the rarer side lose much
     first, second = np.nonzero(np.triu(is_tried))
     at = first, second
-    is_found = beats_chance(fewer[at], both[at], more[at] / total[at], len(met) ** 2 / 2)
+    is_found = is_significant(fewer[at], both[at], more[at] / total[at], len(met) ** 2 / 2)
     order = np.argsort(-(expected[at] - 3 * both[at])[is_found].round(), kind="stable")
 
     empty = {c.variable.index for c in conditions if not c.values and c.variable.column.gap_state}

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..lookup import MOST_RANGES, Lookup
-from ..rule import EXCEPTION_SHARE, stands_out
+from ..rule import EXCEPTION_SHARE, passes_permutation_test
 from ..variables import Sheet
 
 KEY_PARTS = "year", "month", "day", "weekday", "hour"
 LEAST_COVER = 0.8  # the share of the rows whose key must be in the table
 
 
-def _candidates(lookup: Lookup, sheet: Sheet, variety: np.ndarray) -> np.ndarray:
-    """Columns that may follow from the lookup's source. `variety` is how often two rows differ."""
+def _candidates(lookup: Lookup, sheet: Sheet, impurity: np.ndarray) -> np.ndarray:
+    """Columns that may follow from the source. `impurity` is P(two rows differ) in each."""
     keys = lookup.keys(sheet.values)
     order = np.argsort(keys, kind="stable")[: np.count_nonzero(~np.isnan(keys))]
     steps, is_same = np.diff(sheet.values[:, order], axis=1), np.diff(keys[order]) == 0
@@ -24,32 +24,32 @@ def _candidates(lookup: Lookup, sheet: Sheet, variety: np.ndarray) -> np.ndarray
     for some, allowed in tests:
         pairs, changes = (~np.isnan(some)).sum(axis=1), (abs(some) > 0).sum(axis=1)
         is_steady = changes <= allowed + 4 * EXCEPTION_SHARE * len(order)
-        found |= is_steady & (changes < 0.3 * variety * pairs) & (pairs > len(order) / 20)
+        found |= is_steady & (changes < 0.3 * impurity * pairs) & (pairs > len(order) / 20)
     found[lookup.source.index] = False
     return np.flatnonzero(found)
 
 
-def _variety(cells: np.ndarray) -> float:
+def _gini_impurity(cells: np.ndarray) -> float:
     counts = np.unique(cells[~np.isnan(cells)], return_counts=True)[1]
     return float(1 - ((counts / counts.sum()) ** 2).sum())
 
 
 def _found(sheet: Sheet) -> Iterator[Lookup]:
-    variety, n_tried = np.array(list(map(_variety, sheet.values))), len(sheet.variables) ** 2
+    impurity, n_tried = np.array(list(map(_gini_impurity, sheet.values))), len(sheet.variables) ** 2
     for source in sheet.variables:
         for part in (*KEY_PARTS, None) if source.noun == "date" else (None,):
-            for j in _candidates(Lookup(source, source, part), sheet, variety):
+            for j in _candidates(Lookup(source, source, part), sheet, impurity):
                 lookup = Lookup(source, sheet.variables[j], part).fitted(sheet)
                 lows, highs, _ = lookup.table
                 known = np.count_nonzero(~np.isnan(lookup.keys(sheet.values) + sheet.values[j]))
                 spent = len(lows) + 2 * int((lows < highs).sum())
                 covers = lookup.check(sheet.values).counts[0] >= LEAST_COVER * known
-                if covers and stands_out(lookup, sheet, lookup.target, n_tried, spent):
+                if covers and passes_permutation_test(lookup, sheet, lookup.target, n_tried, spent):
                     yield lookup
 
 
 def lookups(sheet: Sheet, equal: list[tuple[int, int]]) -> list[Lookup]:
-    """The smallest tables first, and none that follows from them or from `equal` columns."""
+    """Find lookups, the smallest first, but none implied by others or by `equal` columns."""
     gives, kept = np.eye(len(sheet.variables), dtype=bool), list[Lookup]()
 
     def add(source: int, target: int) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Collection
 import numpy as np
 
 from ..order import Order
-from ..rule import EXCEPTION_SHARE, stands_out
+from ..rule import EXCEPTION_SHARE, passes_permutation_test
 from ..sums import Sum
 from ..variables import Sheet, Variable
 
@@ -36,7 +36,7 @@ def _with_parts(total: Variable, parts: list[Variable], sheet: Sheet, n_tried: i
         if best is None or gains[best] < LEAST_GAIN:
             break
         longer = Order(Sum.plain(total), Sum.plain(*sorted([*chosen, best], key=lambda v: v.index)))
-        if not stands_out(longer, sheet, best, n_tried):
+        if not passes_permutation_test(longer, sheet, best, n_tried):
             break
         order, rest, chosen = longer, rest - sheet.values[best.index], [*chosen, best]
     return order if len(chosen) > 1 else None
@@ -44,7 +44,7 @@ def _with_parts(total: Variable, parts: list[Variable], sheet: Sheet, n_tried: i
 
 @np.errstate(all="ignore")
 def orders(sheet: Sheet, formulas: Collection[Order], may_be_empty: set[int]) -> list[Order]:
-    """The closest first, and none that follows from the others.
+    """Find orders, the tightest first, but none that follows from the others by transitivity.
 
     `formulas` say which sums are known to be exact. An order does not follow by way of a column
     that `may_be_empty`.
@@ -62,7 +62,7 @@ def orders(sheet: Sheet, formulas: Collection[Order], may_be_empty: set[int]) ->
         for b in below:
             order = Order(Sum.plain(greater), Sum.plain(amounts[b]))
             if _overlap(cells[a], cells[b]) >= LEAST_OVERLAP:
-                found += [order] * stands_out(order, sheet, greater, n_tried)
+                found += [order] * passes_permutation_test(order, sheet, greater, n_tried)
         parts = [amounts[b] for b in below if is_part[amounts[b]]]
         if greater not in totals and (total := _with_parts(greater, parts, sheet, n_tried)):
             found.append(total)

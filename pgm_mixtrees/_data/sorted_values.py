@@ -36,14 +36,16 @@ def looks_like_a_code(unit: Unit, position: float) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Line:
+class SortedValues:
+    """The empirical distribution of a column of numbers or times, by class."""
+
     unit: Unit
     positions: np.ndarray  # finite and rising
     counts: np.ndarray  # (values, classes)
     recurs: np.ndarray  # whether more than one row holds each value
 
     @classmethod
-    def of(cls, tally: Tally, unit: Unit) -> Line:
+    def of(cls, tally: Tally, unit: Unit) -> SortedValues:
         """Sort the values of a tally. An infinite value counts as the nearest finite one."""
         positions = unit.positions(tally.values)
         order = np.argsort(positions)
@@ -62,10 +64,12 @@ class Line:
     def weights(self) -> np.ndarray:
         return self.counts.sum(axis=1)
 
-    def take(self, which: np.ndarray) -> Line:
-        return Line(self.unit, self.positions[which], self.counts[which], self.recurs[which])
+    def take(self, which: np.ndarray) -> SortedValues:
+        return SortedValues(
+            self.unit, self.positions[which], self.counts[which], self.recurs[which]
+        )
 
-    def folded_into(self, is_kept: np.ndarray) -> Line:
+    def folded_into(self, is_kept: np.ndarray) -> SortedValues:
         """Keep only some values, and add the counts of each other one to the nearest kept."""
         if is_kept.all():
             return self
@@ -91,7 +95,7 @@ class Line:
         weights, recurs = self.weights[::direction], self.recurs[::direction]
         total, one_row = weights.sum(), weights.min()
         rare = max(RARE_SHARE * total, np.clip(total / 10, one_row, RARE_ROWS * one_row))
-        far_end = self._last_plain(positions)
+        far_end = self._last_ordinary(positions)
         n_rare = np.searchsorted(np.cumsum(weights[::-1][:MOST_WILD]), rare, "right")
         for count in range(min(MOST_WILD, far_end + 1 - FEWEST_ORDINARY), 0, -1):
             gap = abs(values[count] - values[count - 1])
@@ -114,7 +118,7 @@ class Line:
                     return count
         return 0
 
-    def _last_plain(self, positions: np.ndarray) -> int:
+    def _last_ordinary(self, positions: np.ndarray) -> int:
         """The index of the last value, not counting any codes for "missing" at that end."""
         last = len(positions) - 1
         for place in range(last, max(last - MOST_CODES, FEWEST_ORDINARY), -1):
