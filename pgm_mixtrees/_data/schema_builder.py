@@ -2,7 +2,10 @@
 
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
+
+import numpy as np
 
 from .._limits import check_indicators
 from .._wording import Advice, InputError, InputWarning, Option, listed, warn
@@ -81,6 +84,25 @@ class SchemaBuilder:
         if column and column.labels and self._has_gap_state(name, tally):
             return column.with_gap_state()
         return column
+
+    @property
+    def has_own_states(self) -> np.ndarray:
+        """(d,): whether the user names a column for bins or a gap state, which `column` makes."""
+        arguments = self.n_bins, self.missing_as_state
+        named = {name for names in arguments if isinstance(names, Collection) for name in names}
+        return np.array([name in named for name in self.names])
+
+    def binary_columns(self, dtype: np.dtype, has_zero: Any, has_one: Any) -> list[Column | None]:
+        """What `column` makes of complete 0/1 columns, at once. The flags broadcast to (d,)."""
+        off, on = (False, True) if dtype.kind == "b" else (0, 1)
+
+        @cache
+        def column(has_zero: bool, has_one: bool, nominal: bool) -> Column:
+            return Column((off,) * has_zero + (on,) * has_one, str(dtype), nominal=nominal)
+
+        nominal = [name in self.categorical for name in self.names]
+        flags = np.broadcast_arrays(has_zero, has_one, nominal)
+        return list(map(column, *(flag.tolist() for flag in flags)))
 
     def check_width(self, n_numeric: int) -> None:
         """Refuse a table that is too wide at once, since settling a column takes milliseconds."""

@@ -19,7 +19,7 @@ from .rows import KEEP_CELLS, MemoryParts, RowCount, Rows, add, block_size
 from .schema import Schema, Unseen
 from .schema_builder import SchemaBuilder
 from .sparse_blocks import SparseBlock
-from .sparse_codes import binary_columns, encode_sparse, sparse_columns
+from .sparse_codes import encode_sparse, sparse_columns
 from .targets import class_column, least_weight, read_classes, read_weights
 
 # The sparse kernels are the quicker past NARROW columns with under SPARSE_SHARE of non-zero cells.
@@ -99,8 +99,9 @@ def _learn_dense(
     if small is None:
         codes = np.empty((table.n_columns, table.n_rows), np.int8)
     else:  # complete columns of 0 and 1 are their own codes
-        codes, columns = small.values, [binary_columns(small.dtype)[1]] * table.n_columns
-        pending = np.flatnonzero((small.low != 0) | (small.high != 1)).tolist()
+        codes, columns = small.values, builder.binary_columns(small.dtype, True, True)
+        not_binary = (small.low != 0) | (small.high != 1)
+        pending = np.flatnonzero(not_binary | builder.has_own_states).tolist()
     for j in pending:
         cells = (small or table).cells(j)
         tally = cells.tally(data.weights, classes, n_classes)

@@ -12,12 +12,6 @@ from .schema import Schema, Unseen
 from .schema_builder import SchemaBuilder
 
 
-def binary_columns(dtype: np.dtype) -> list[Column]:
-    """A column of zeros, one of zeros and ones, and one of ones."""
-    off, on = (False, True) if dtype.kind == "b" else (0, 1)
-    return [Column(labels, str(dtype)) for labels in [(off,), (off, on), (on,)]]
-
-
 def sparse_columns(
     matrix: sparse.csr_array,
     builder: SchemaBuilder,
@@ -26,12 +20,11 @@ def sparse_columns(
     n_classes: int,
 ) -> list[Column | None]:
     """What `builder` would make of each column of the dense matrix."""
-    (n_rows, d), kinds = matrix.shape, binary_columns(matrix.dtype)
+    n_rows, d = matrix.shape
     stored = np.bincount(matrix.indices, minlength=d)
-    columns: list[Column | None] = [
-        kinds[k] for k in np.add(stored > 0, stored == n_rows, dtype=int)
-    ]
-    pending = np.unique(matrix.indices[(matrix.data != 1) | (matrix.dtype.kind == "c")])
+    columns = builder.binary_columns(matrix.dtype, stored < n_rows, stored > 0)
+    not_binary = matrix.indices[(matrix.data != 1) | (matrix.dtype.kind == "c")]
+    pending = np.union1d(not_binary, np.flatnonzero(builder.has_own_states))
     if not len(pending):
         return columns
     by_column = matrix.tocsc()

@@ -349,3 +349,13 @@ def test_wide_counts_are_refused_with_the_way_out():
     X[0, 1] = 2
     with pytest.raises(ValueError, match="complete 0/1 data"):
         mt.ChowLiuTree().fit(X)
+
+
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array, lambda X: X.astype(object)])
+def test_options_that_name_a_column_of_zeros_and_ones_are_heeded(container):
+    X = container(np.random.default_rng(0).integers(2, size=(50, 4)))
+    model = mt.ChowLiuTree(missing_as_state=[0], n_bins={1: [0.5]}, categorical=[2]).fit(X)
+    states = [[0, 1, "(missing)"], ["(-inf, 0.5]", "(0.5, inf)"], [0, 1], [0, 1]]
+    assert list(model.state_names_.values()) == states
+    assert list(model.describe().index) == [0, 1, 3]  # labels have no mean
+    assert np.isfinite(model.score_samples(X)).all()
