@@ -1,6 +1,7 @@
 import os
 import pickle
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -26,12 +27,21 @@ from pgm_mixtrees._wording import InputError, Option
 TABLE = patients()
 
 
+@pytest.fixture(scope="module")
+def first_files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fitted")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        TABLE.to_csv("t.csv", index=False)
+        run("fit t.csv -o tree --model tree")
+        run("fit t.csv -o tan --target status")
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
+def folder(first_files, tmp_path, monkeypatch):
+    shutil.copytree(first_files, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    TABLE.to_csv("t.csv", index=False)
-    run("fit t.csv -o tree --model tree")
-    run("fit t.csv -o tan --target status")
 
 
 def test_fit_is_the_library_on_the_same_table():

@@ -1,6 +1,7 @@
 import logging
 import random
 import warnings
+from functools import cache
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
@@ -12,11 +13,26 @@ from hypothesis import strategies as st
 from pgmpy import readwrite
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
-from pgmpy.readwrite import BIFReader, XDSLReader, XMLBIFReader
+from pgmpy.readwrite import XDSLReader, XMLBIFReader
 from sklearn.exceptions import NotFittedError
 
 import pgm_mixtrees as mt
 from pgm_mixtrees import export
+
+
+class BIFReader(readwrite.BIFReader):
+    """pgmpy's reader, which builds its grammars once: that takes most of a second."""
+
+    @staticmethod
+    @cache
+    def get_variable_grammar():
+        return readwrite.BIFReader.get_variable_grammar(None)
+
+    @staticmethod
+    @cache
+    def get_probability_grammar():
+        return readwrite.BIFReader.get_probability_grammar(None)
+
 
 READERS = {"bif": BIFReader, "xmlbif": XMLBIFReader, "xdsl": XDSLReader}
 every_format = pytest.mark.parametrize("suffix", READERS)
@@ -107,7 +123,7 @@ texts = st.text(max_size=3) | st.lists(pieces, max_size=3).map("".join) | st.int
 
 
 @every_format
-@settings(max_examples=6)  # pgmpy's reader of BIF takes most of a second to start
+@settings(max_examples=6)
 @given(st.dictionaries(texts, st.lists(texts, min_size=1, max_size=4, unique=True), min_size=12))
 def test_any_names_and_labels(suffix, tmp_path, states):
     network, path = chain(states), tmp_path / f"model.{suffix}"
