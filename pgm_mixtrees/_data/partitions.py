@@ -30,7 +30,7 @@ from .targets import class_column, least_weight
 _FAN_IN = 4  # results that one task adds up
 
 
-class _Task:
+class _OnPartitions:
     """A function for Dask to run on each partition, sent as it is and never hashed."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -92,7 +92,7 @@ class Partitions(NamedTuple):
 
     def each(self, function: Callable[[Labelled], Any]) -> list[Any]:
         """A delayed result for each partition. Dask fuses it with the reading, so no rows move."""
-        task = _Task(partial(_read, list(self.extras), function))
+        task = _OnPartitions(partial(_read, list(self.extras), function))
         return task.over(self.frame, *self.extras.values(), meta=(None, object)).to_delayed()
 
     def reduce(self, function: Callable[[Labelled], Any], combine: Callable[..., Any]) -> Any:
@@ -302,4 +302,4 @@ def _answer(method: Callable[..., Any], seed: _Seed | None, number: int, partiti
 def map_rows(method: Callable[..., Any], X: Any, seed: int | None) -> Any:
     """A lazy collection of `method`'s results. With a `seed`, each partition draws its own way."""
     answer = partial(_answer, method, None if seed is None else _Seed(seed, X.known_divisions))
-    return _Task(answer).over(X, meta=clear_known_categories(answer(0, X._meta)))
+    return _OnPartitions(answer).over(X, meta=clear_known_categories(answer(0, X._meta)))

@@ -21,7 +21,7 @@ TRIMMED = 0.03  # the share of rows with the largest residuals, which may be exc
 FEWEST_STEPS = 3  # for each term, in a rounded column's standard deviation; fewer fit by luck
 
 
-class _Regression(NamedTuple):
+class _ForwardFit(NamedTuple):
     chosen: list[int]
     slopes: np.ndarray
     error: float  # the residuals' standard deviation, over that of the target
@@ -65,14 +65,14 @@ def _gains(design: np.ndarray, residuals: np.ndarray, columns: np.ndarray) -> np
     return np.where(is_usable, gains - (1 - gains) * 8 / (counts - size), 0.0)
 
 
-def _forward(y: np.ndarray, columns: np.ndarray, barred: list[int], most: int) -> _Regression:
+def _forward(y: np.ndarray, columns: np.ndarray, barred: list[int], most: int) -> _ForwardFit:
     chosen: list[int] = []
     rows = np.flatnonzero(~np.isnan(y))
     while len(rows) >= FEWEST_ROWS:
         design = np.vstack([np.ones(len(rows)), columns[chosen][:, rows]]).T
         slopes, kept = _trimmed_fit(design, y[rows])
         residuals = y[rows[kept]] - design[kept] @ slopes
-        fit = _Regression(chosen, slopes[1:], float(residuals.std()))
+        fit = _ForwardFit(chosen, slopes[1:], float(residuals.std()))
         if fit.error < 1e-7 or len(chosen) == most:
             return fit
         gains = _gains(design[kept], residuals, columns[:, rows[kept]])
@@ -80,7 +80,7 @@ def _forward(y: np.ndarray, columns: np.ndarray, barred: list[int], most: int) -
         if gains[best := int(gains.argmax())] < LEAST_GAIN:
             return fit
         chosen, rows = [*chosen, best], rows[~np.isnan(columns[best, rows])]
-    return _Regression([], np.zeros(0), 1.0)
+    return _ForwardFit([], np.zeros(0), 1.0)
 
 
 def _shortest(number: float, error: float) -> float:
@@ -147,7 +147,7 @@ def _refitted(target: Variable, terms: list[Term], sheet: Sheet) -> Formula | No
     return None
 
 
-def _near_fits(y: np.ndarray, columns: np.ndarray, own: int, most: int) -> Iterator[_Regression]:
+def _near_fits(y: np.ndarray, columns: np.ndarray, own: int, most: int) -> Iterator[_ForwardFit]:
     """The forward regressions that nearly fit y, with and without any near copies of it.
 
     A near copy of the target, such as a total with tax, would hide its other formulas.
