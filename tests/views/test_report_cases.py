@@ -70,7 +70,7 @@ def made(request, tmp_path_factory):
         elif name == "mpg":
             X = pd.read_csv(request.getfixturevalue("data_folder") / "mixed/mpg.csv.gz")
             model = mt.TreeMixtureRegressor(effort=0.01, random_state=0)
-            mt.report(model.fit(X.drop(columns="mpg"), X.mpg), page)
+            mt.report(model.fit(X[["cylinders", "weight"]], X.mpg), page)
         elif name == "regressor":
             X = X[::5].assign(y=X.a + np.linspace(0, 1, len(X)))
             model = mt.TreeMixtureRegressor(effort=0.001, random_state=0).fit(X[["a", "b"]], X.y)
