@@ -120,7 +120,7 @@ class JointModel(DiscreteModel):
         A question asks for one label or bin of a column, given those of up to two other columns
         that at least 30 rows meet. If the model has rules, the rows must also differ from its
         samples, which keep them. So an answer that is off only because the networks follow a rule
-        roughly is not listed.
+        roughly is not listed. Of a model that was tuned to predict, ``joint_`` is checked.
 
         Parameters
         ----------

@@ -75,10 +75,7 @@ class Normal:
     def _logs(
         self, scores: np.ndarray, completed: Iterable[tuple[MissingPatterns, np.ndarray]]
     ) -> np.ndarray:
-        """The log-density of the observed cells: log p(completed row) − log p(completion
-
-        observed).
-        """
+        """log p(observed cells), as log p(completed row) − log p(completion | observed)."""
         units = np.log(self.scale * np.sqrt(2 * np.pi))
         logs = np.full(len(scores), np.log(self.whitener.diagonal()).sum() - units.sum())
         for group, covariances in completed:

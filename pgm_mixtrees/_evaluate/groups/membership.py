@@ -164,9 +164,7 @@ class Membership:
 
     @cached_property
     def _derivatives(self) -> list[np.ndarray]:
-        """For each group, the gradients of log P(row
-
-        group), (rows, parameters).
+        """For each group, the gradients of log P(row | group), (rows, parameters).
 
         In an exponential family they are the statistics less their means in the group.
         """
