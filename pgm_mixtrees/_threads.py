@@ -7,16 +7,24 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache, partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numba
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_current: ContextVar[tuple[int, ThreadPoolExecutor | None]] = ContextVar(
-    "threads", default=(0, None)
-)
+THREAD_CELLS = 30_000  # of tables, from which they are worth another thread
+
+
+class _Budget(NamedTuple):
+    """The threads of the current block."""
+
+    available: Callable[[], int]  # how many it may use now; 0 outside any block
+    pool: ThreadPoolExecutor | None = None  # beside the caller
+
+
+_current: ContextVar[_Budget] = ContextVar("threads", default=_Budget(lambda: 0))  # noqa: B039
 
 
 @cache
@@ -28,11 +36,21 @@ def _cores() -> int:
 
 def thread_count() -> int:
     """The threads that the caller may use: every core, unless `threads` or a variable limits it."""
-    if count := _current.get()[0]:
+    if count := _current.get().available():
         return count
     limit = os.environ.get("OMP_NUM_THREADS", "")
     default = min(_cores(), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
     return max(1, min(default, int(limit)) if limit.isdigit() else default)
+
+
+@contextmanager
+def _budget(most: int, available: Callable[[], int]) -> Iterator[None]:
+    with ThreadPoolExecutor(most - 1) if most > 1 else nullcontext() as pool:
+        token = _current.set(_Budget(available, pool))
+        try:
+            yield
+        finally:
+            _current.reset(token)
 
 
 @contextmanager
@@ -44,12 +62,8 @@ def threads(n_jobs: int | None) -> Iterator[None]:
     if n_jobs is not None and n_jobs < 0:
         n_jobs = max(1, _cores() + 1 + n_jobs)
     count = n_jobs or thread_count()
-    with ThreadPoolExecutor(count - 1) if count > 1 else nullcontext() as pool:
-        token = _current.set((count, pool))
-        try:
-            yield
-        finally:
-            _current.reset(token)
+    with _budget(count, lambda: count):
+        yield
 
 
 def _with_threads(count: int, function: Callable[[T], R], item: T) -> R:
@@ -63,7 +77,7 @@ def thread_map(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     The caller is one of the threads: a thread that sleeps is slow to wake, and one too many makes
     two of them share a core.
     """
-    count, pool = _current.get()
+    count, pool = _current.get().available(), _current.get().pool
     workers = min(count, len(items))
     if pool is None or workers <= 1:
         yield from map(function, items)
@@ -90,7 +104,42 @@ def thread_map(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
             future.cancel()
 
 
+def job_map(
+    function: Callable[[T], R], items: Sequence[T], on_failure: Callable[[BaseException], None]
+) -> list[R]:
+    """Run long jobs side by side. When few are left, they take over the threads of the others.
+
+    `on_failure` should make the running jobs end soon, since they are waited for.
+    """
+    count, unfinished = _current.get().available(), set(range(len(items)))
+    if min(count, len(items)) <= 1:
+        return [function(item) for item in items]
+
+    def job(number: int) -> R:
+        try:
+            with _budget(count, lambda: max(count // len(unfinished), 1)):
+                return function(items[number])
+        except BaseException as error:
+            on_failure(error)
+            raise
+        finally:
+            unfinished.remove(number)
+
+    with ThreadPoolExecutor(count) as pool:
+        try:
+            return list(pool.map(job, range(len(items))))
+        except BaseException as error:  # also an interrupt, which only this thread gets
+            on_failure(error)
+            raise
+
+
 def spans(n: int, size: int) -> list[slice]:
     """Cut ``range(n)`` into nearly equal slices of at most `size`; at least one."""
     count = max(1, -(-n // max(size, 1)))
     return [slice(n * i // count, n * (i + 1) // count) for i in range(count)]
+
+
+def thread_spans(n: int, n_cells: int) -> list[slice]:
+    """Cut ``range(n)`` into a slice for each thread that is worth waking for so many cells."""
+    n_threads = min(thread_count(), 1 + n_cells // THREAD_CELLS)
+    return spans(n, -(-n // n_threads))

@@ -1,12 +1,13 @@
 """Work that is spread over threads is done once, and comes back in order."""
 
 import threading
+import time
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pgm_mixtrees._threads import thread_count, thread_map, threads
+from pgm_mixtrees._threads import job_map, thread_count, thread_map, threads
 
 
 @given(st.integers(1, 6), st.integers(0, 40))
@@ -39,3 +40,18 @@ def test_two_threads_work_at_once_and_the_caller_is_one():
 def test_an_error_reaches_the_caller(bad):
     with pytest.raises(ZeroDivisionError), threads(3):
         list(thread_map(lambda item: 1 / (item - bad), range(8)))
+
+
+def test_the_last_job_takes_over_the_threads_of_the_others():
+    both_run, counts = threading.Barrier(2, timeout=20), []
+
+    def job(is_long):
+        counts.append(thread_count())
+        both_run.wait()
+        deadline = time.monotonic() + 20
+        while is_long and thread_count() == 1 and time.monotonic() < deadline:
+            time.sleep(0.001)
+        return thread_count()
+
+    with threads(2):
+        assert job_map(job, [True, False], print) == [2, 1] and counts == [1, 1]

@@ -1,8 +1,7 @@
 """Several runs of EM: restarts, of which the best is kept, and ensembles, which are averaged."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Literal, NamedTuple, TypeVar
@@ -12,7 +11,7 @@ import numpy as np
 from ..._data.rows import Rows
 from ..._limits import BYTES_IN_EM, BYTES_KEPT, BYTES_WITH_GAPS, check_memory, check_trees
 from ..._model.mixture import Mixture
-from ..._threads import thread_count, thread_map
+from ..._threads import job_map, thread_count
 from .driver import Run, Stopping, run_em
 from .single_tree import TABLE_STOPPING, start_tree
 from .starts import RandomStart, method_of_turn
@@ -52,20 +51,14 @@ class Monitor:
             if self._progress:
                 self._progress()
 
-    @contextmanager
-    def _failing_together(self) -> Iterator[None]:
-        try:
-            yield
-        except BaseException as error:
-            self._failure = self._failure or error
-            raise
+    def _fail(self, error: BaseException) -> None:
+        self._failure = self._failure or error
 
     def side_by_side(self, fit: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """Spread whole fits over the threads."""
         if self.watcher:
             return [fit(item) for item in items]
-        with self._failing_together():
-            return list(thread_map(self._failing_together()(fit), items))
+        return job_map(fit, items, self._fail)
 
 
 def _n_built(start: Start) -> int:

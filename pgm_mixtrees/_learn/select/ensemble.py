@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from ..._data.rows import Rows
 from ..._limits import TRIAL_CELLS, most_trees
 from ..._model.mixture import Mixture
 from ..._model.rounding import rounded
-from ..em.driver import Run, Stop
+from ..em.driver import Run
 from ..em.runs import Monitor
 from ..splits import hold_out, sample_of
 from ..trees.edges import EdgeRule
@@ -35,7 +35,7 @@ N_PICKS, MOST_RUNS = 8, 32
 WORST_MEMBER = 1.0
 # The nats on all held-out rows that twice the trees must gain. The best of many trials wins a few
 # by chance. An ensemble is past reading anyway, so it is charged less.
-DOUBLING, POOLED_DOUBLING = 10.0, 0.2
+DOUBLING, ENSEMBLE_DOUBLING = 10.0, 0.2
 # With an effort of 1, an ensemble has a tree for every 3 rows, within these bounds and cells.
 ROWS_PER_TREE, FEWEST_TREES, MOST_TREES, MOST_CELLS = 3, 256, 4096, 4_000_000
 
@@ -71,7 +71,7 @@ class Choice(NamedTuple):
     criteria: np.ndarray  # of each trial: its score, less a charge for its size
     n_runs: np.ndarray  # of each trial
     runs: list[Run]  # trial by trial
-    shares: np.ndarray  # of each run in the ensemble
+    weights: np.ndarray  # of each run in the ensemble
 
     @property
     def best(self) -> int:
@@ -79,7 +79,7 @@ class Choice(NamedTuple):
 
     @property
     def model(self) -> Mixture:
-        return average([run.model for run in self.runs], self.shares)
+        return average([run.model for run in self.runs], self.weights)
 
     def results(self) -> dict[str, np.ndarray]:
         """An entry for each trial."""
@@ -92,10 +92,10 @@ class Choice(NamedTuple):
         }
 
 
-def average(members: Sequence[Mixture], shares: np.ndarray | None = None) -> Mixture:
+def average(members: Sequence[Mixture], weights: np.ndarray | None = None) -> Mixture:
     """One mixture of the members' trees. The tables of several are rounded, to keep files small."""
-    pooled = Mixture.ensemble(members, shares)
-    return (rounded(pooled) if len(members) > 1 else pooled).heaviest_first()
+    joined = Mixture.ensemble(members, weights)
+    return (rounded(joined) if len(members) > 1 else joined).heaviest_first()
 
 
 def _try_sizes(trials: Trials, goal: Goal, monitor: Monitor) -> list[Trial]:
@@ -103,7 +103,7 @@ def _try_sizes(trials: Trials, goal: Goal, monitor: Monitor) -> list[Trial]:
     single = trials.of_size(1, "independent") if 1 in sizes else []
     grow = partial(trials.grow, [size for size in sizes if size > 1], goal.sizes is None)
     by_start = monitor.side_by_side(grow, list(SETTLING_STEPS))
-    return single + sorted(sum(by_start, []), key=lambda trial: trial.schedule.n_components)
+    return single + sorted(sum(by_start, []), key=lambda trial: trial.size)
 
 
 def _picks(trials: list[Trial], allowed: Sequence[int], count: int, held_out: HeldOut) -> list[int]:
@@ -117,27 +117,38 @@ def _picks(trials: list[Trial], allowed: Sequence[int], count: int, held_out: He
     return picks
 
 
-def _allot(
-    trials: list[Trial], best: int, goal: Goal, held_out: HeldOut, rows: Rows
-) -> dict[int, tuple[int, float]]:
-    """For each trial that is picked, its number of runs and their share of the ensemble."""
-    sizes = [trial.schedule.n_components for trial in trials]
-    if goal.n_runs == 1 or max(sizes) == 1:
-        return {best: (1, 1.0)}
-    if goal.n_runs:
-        allowed = [number for number, size in enumerate(sizes) if size == sizes[best]]
-        picks = Counter(_picks(trials, allowed, goal.n_runs if sizes[best] > 1 else 1, held_out))
-        return {number: (count, count / picks.total()) for number, count in picks.items()}
+class _Allotment(NamedTuple):
+    """What a trial that is picked gets of the ensemble."""
+
+    n_runs: int
+    weight: float  # of those runs together
+
+
+def _of_best_size(
+    trials: list[Trial], best: Trial, n_runs: int, held_out: HeldOut
+) -> dict[int, _Allotment]:
+    """A given number of runs, from the trials that have the size of the `best`."""
+    allowed = [number for number, trial in enumerate(trials) if trial.size == best.size]
+    picks = Counter(_picks(trials, allowed, n_runs if best.size > 1 else 1, held_out))
+    return {number: _Allotment(n, n / picks.total()) for number, n in picks.items()}
+
+
+def _of_any_size(
+    trials: list[Trial], goal: Goal, held_out: HeldOut, rows: Rows
+) -> dict[int, _Allotment]:
+    """The trials that score best together, with as many runs as the effort allows."""
     least_score = max(trial.score for trial in trials) - WORST_MEMBER
     allowed = [number for number, trial in enumerate(trials) if trial.score >= least_score]
-    picks = Counter(_picks(trials, allowed, N_PICKS, held_out))
-    trees = sum(count * sizes[number] for number, count in picks.items())
-    cells = sum(count * len(trials[number].run.model.tables) for number, count in picks.items())
+    picks = _picks(trials, allowed, N_PICKS, held_out)
+    trees = sum(trials[number].size for number in picks)
+    cells = sum(len(trials[number].run.model.tables) for number in picks)
     repeats = min(goal.most_trees(rows, cells / trees) / trees, MOST_RUNS / N_PICKS)
-    return {
-        number: (max(round(count * repeats), 1) if sizes[number] > 1 else 1, count / N_PICKS)
-        for number, count in picks.items()
-    }
+    allotted = {}
+    for number, count in Counter(picks).items():
+        is_random = trials[number].size > 1  # a single tree would only be repeated
+        n_runs = max(round(count * repeats), 1) if is_random else 1
+        allotted[number] = _Allotment(n_runs, count / N_PICKS)
+    return allotted
 
 
 def fit_ensemble(
@@ -155,24 +166,26 @@ def fit_ensemble(
     )
 
     scores = np.array([trial.score for trial in trials])
-    charge = (DOUBLING if goal.n_runs == 1 else POOLED_DOUBLING) * held_out.per_row
-    criteria = scores - charge * np.log2([trial.schedule.n_components for trial in trials])
-    allotted = dict(sorted(_allot(trials, int(criteria.argmax()), goal, held_out, rows).items()))
+    charge = (DOUBLING if goal.n_runs == 1 else ENSEMBLE_DOUBLING) * held_out.per_row
+    criteria = scores - charge * np.log2([trial.size for trial in trials])
+    if goal.n_runs:
+        allotted = _of_best_size(trials, trials[criteria.argmax()], goal.n_runs, held_out)
+    else:
+        allotted = _of_any_size(trials, goal, held_out, rows)
     if train is not rows:
         learner = Learner.of(rows, rule, monitor.tick)
 
-    def fit(job: tuple[int, int]) -> Run:
-        (schedule, start, tried, *_), repeat = trials[job[0]], job[1]
-        if repeat:  # the first keeps the trial's start, which led to a good optimum
-            start = learner.start(schedule.n_components, schedule.init, (seed, 0, *job))
-        elif train is rows:
-            return tried
-        elif goal.n_runs == 1 and 1 < schedule.n_components <= SMALL_SIZE:
-            start = tried.model  # groups that were found must not be lost on the way again
-        run = learner.follow(start, schedule.temperature, schedule.n_steps, schedule.n_iter)
-        return replace(run, stop=Stop.MAX_ITER) if tried.stop is Stop.MAX_ITER else run
+    def final_run(job: tuple[int, int]) -> Run:
+        trial, repeat = trials[job[0]], job[1]
+        if repeat:
+            return trial.again(learner, learner.start(*trial.schedule[:2], (seed, 0, *job)))
+        if train is rows:
+            return trial.run
+        # The trial's start led to a good optimum. A few groups to read must not be lost on the way.
+        has_groups = goal.n_runs == 1 and 1 < trial.size <= SMALL_SIZE
+        return trial.again(learner, trial.run.model if has_groups else trial.start)
 
-    jobs = [(number, repeat) for number, (count, _) in allotted.items() for repeat in range(count)]
-    shares = np.array([allotted[number][1] / allotted[number][0] for number, _ in jobs])
+    jobs = [(number, i) for number in sorted(allotted) for i in range(allotted[number].n_runs)]
+    weights = np.array([allotted[number].weight / allotted[number].n_runs for number, _ in jobs])
     n_runs = np.bincount([number for number, _ in jobs], minlength=len(trials))
-    return Choice(trials, criteria, n_runs, monitor.side_by_side(fit, jobs), shares)
+    return Choice(trials, criteria, n_runs, monitor.side_by_side(final_run, jobs), weights)

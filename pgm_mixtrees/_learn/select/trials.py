@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from ..._data.blocks import Block, row_scores
 from ..._data.rows import Rows
 from ..._model.inference import MISSING
 from ..._model.mixture import Mixture
-from ..em.driver import Run, Stopping, drive
+from ..em.driver import Run, Stop, Stopping, drive
 from ..em.runs import cheap_restarts
 from ..em.steps import Iteration
 from .learner import TOLERANCE, Adapted, Learner, Schedule
@@ -30,7 +30,7 @@ LEAST_PROBABILITY = 1e-5  # added to that of a row's target, so that no one row 
 
 
 class RowScores(NamedTuple):
-    """Log-probabilities of the held-out rows, in a form that can be pooled."""
+    """Log-probabilities of the held-out rows, in a form that can be averaged."""
 
     joint: np.ndarray
     features: np.ndarray | None  # without the last column, if that is to be predicted
@@ -91,6 +91,16 @@ class Trial(NamedTuple):
     run: Run
     row_scores: RowScores
     score: float  # their mean
+
+    @property
+    def size(self) -> int:
+        return self.schedule.n_components
+
+    def again(self, learner: Learner, start: Mixture) -> Run:
+        """A run by the same schedule. It has not converged if this one had not."""
+        _, _, temperature, n_steps, n_iter = self.schedule
+        run = learner.follow(start, temperature, n_steps, n_iter)
+        return replace(run, stop=Stop.MAX_ITER) if self.run.stop is Stop.MAX_ITER else run
 
 
 class _Step(NamedTuple):

@@ -17,7 +17,7 @@ from ..._data.rows import Rows
 from ..._kernels.back_off import Columns, Estimates, back_off_tables
 from ..._kernels.back_off_gains import back_off_gains
 from ..._model.forests import Forests
-from ..._threads import spans, thread_map
+from ..._threads import spans, thread_map, thread_spans
 from ..trees.edges import EdgeRule, Gains
 from ..trees.family import EdgeScorer
 from ..weighting import WeightedBlock, WeightedRows
@@ -82,9 +82,15 @@ class BackOff:
         states = self.states
         columns = Columns(states.starts, states.smooth, states.scores, states.groups)
         parents, offsets = forests.parents.ravel()[nodes], forests.offsets.ravel()[nodes]
-        places = parents, nodes % len(states.arities), offsets
+        children, unit = nodes % len(states.arities), self.rows.dispersion
         found = Estimates(*targets, *(np.empty(len(of)) for of in (counts, nodes, nodes)))
-        back_off_tables(columns, *places, counts, self.rows.dispersion, damping, found)
+
+        def refine(some: slice) -> None:
+            own = found._replace(scores=found.scores[some], optimism=found.optimism[some])
+            places = parents[some], children[some], offsets[some]
+            back_off_tables(columns, *places, counts, unit, damping, own)
+
+        list(thread_map(refine, thread_spans(len(nodes), len(counts))))
         return found
 
     def _shares(self, forests: Forests) -> np.ndarray:
@@ -144,7 +150,13 @@ class BackOffTables(BackOff, EdgeScorer):
         most_states = tuple(np.sort(np.append(indicators.arities, 1))[:-3:-1].tolist())
         layout = indicators.first, indicators.gaps, most_states
         counts = pairs.pairs, pairs.totals, whole.pairs[0], whole.totals[0]
-        back_off_gains(*counts, *layout, self.rows.dispersion, is_wanted, gains, support)
+
+        def score(some: slice) -> None:
+            is_own = np.zeros_like(is_wanted)
+            is_own[some] = is_wanted[some]
+            back_off_gains(*counts, *layout, self.rows.dispersion, is_own, gains, support)
+
+        list(thread_map(score, thread_spans(len(is_wanted), pairs.pairs.size)))
         return gains, support
 
     def _gains_under(self, hubs: np.ndarray) -> np.ndarray:

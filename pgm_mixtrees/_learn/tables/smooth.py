@@ -22,7 +22,7 @@ from ..._kernels.smooth_tables import smooth_tables
 from ..._model.forests import Forests
 from ..._model.inference import sample
 from ..._model.mixture import Mixture
-from ..._threads import spans, thread_count, thread_map
+from ..._threads import thread_map, thread_spans
 from ..trees.chow_liu import trees_of
 from ..trees.edges import EdgeRule, Gains
 from ..trees.family import Family
@@ -36,7 +36,6 @@ from .ordered import OrderedStates, normal_scores
 # Five moments need fewer pseudocounts than a table of cells. They get this share of `shrinkage`.
 SHRINKAGE_SHARE = 0.1
 LEAST_PRIOR = 1e-3  # of a row. Without any, one row would ask for a variance of zero
-THREAD_CELLS = 10**5  # from which tables are worth another thread
 STRETCHES = 0.7, 1.3  # the limits of a common spread, which a few rows at one end cannot have
 SHARE_SWEEPS = 6  # in each M step, toward the shares of the groups of states
 SPLIT_SLOPE = 5.0  # times the noise of a component that is split, at the ends of a smooth column
@@ -120,8 +119,7 @@ class SmoothTables(Family):
             trees = stretches[some], forests.parents[some], forests.offsets[some]
             smooth_tables(*columns, *trees, counts, *priors, tables, corrections[some])
 
-        n_tasks = min(thread_count(), 1 + forests.n_cells // THREAD_CELLS)
-        list(thread_map(fill, spans(len(forests), -(-len(forests) // n_tasks))))
+        list(thread_map(fill, thread_spans(len(forests), forests.n_cells)))
         corrections[1:] -= is_common  # a common variance is counted once
         corrections[0] += of_scales  # and so is a scale
         of_free = forests.heights * (forests.arities - 1)
