@@ -31,20 +31,9 @@ def tables(benchmark, data_folder):
     return [benchmark.split(*pair) for pair in benchmark.CLASSES.items()]
 
 
-MISSED = pytest.mark.xfail(reason="ten columns of noise cost AODE 3.4%", run=False)
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(name, marks=[MISSED] * (name == "AODEClassifier"))
-        for name in (*AUGMENTED, "MultinetClassifier")
-    ],
-)
+@pytest.mark.parametrize("name", [*AUGMENTED, "MultinetClassifier"])
 def test_noise_does_no_harm_on_business_tables(name, benchmark, tables):
     losses = {}
-    if name in ("SPODEClassifier", "AODEClassifier"):  # the last two have hundreds of labels
-        tables = tables[:5]
     for noise in benchmark.NOISES:
         noisy = [benchmark.with_noise(data, noise) for data in tables]
         models = [getattr(pm, name)(handle_unknown="ignore").fit(*data[:2]) for data in noisy]
@@ -90,6 +79,14 @@ def test_gaussian_importances_are_what_masking_a_column_costs():
     tables = [X, *(np.where(hidden, np.nan, X) for hidden in np.eye(3))]
     whole, *masked = (model.predict_log_proba(one)[np.arange(len(y)), y].mean() for one in tables)
     np.testing.assert_allclose(model.feature_importances_, whole - np.array(masked), atol=0.015)
+
+
+def test_tan_finds_a_pair_that_depends_only_given_the_class_in_a_wide_table():
+    rng = np.random.default_rng(0)
+    X = rng.integers(3, size=(1200, 1)) * (rng.random((1200, 60)) < 0.5)  # all go together
+    X[:, -2:] = rng.integers(3, size=(1200, 2))
+    y = X[:, -2:].sum(axis=1) % 3
+    assert pm.TANClassifier().fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.9
 
 
 @pytest.mark.parametrize("alpha", ["auto", 1])

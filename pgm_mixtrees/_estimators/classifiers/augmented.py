@@ -23,11 +23,16 @@ if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
 
 
-def _with_tables(task: Task, trees: Trees, **attributes: Any) -> Fitted:
+def _with_tables(task: Task, trees: Trees, weights: Any = 1.0, **attributes: Any) -> Fitted:
+    """`weights` are those of the networks, each of which has a tree for every class."""
     run = task.by_class.fit_tables(trees)
     warn_unless_converged([run], drop_empty_columns_or_raise("alpha"))
-    owners = np.arange(len(run.model)) % task.by_class.n_classes
-    joint = joint_of_classes(run.model, owners, task.class_priors)
+    n_classes = task.by_class.n_classes
+    owners = np.arange(len(run.model)) % n_classes
+    by_network = run.model.weights.reshape(-1, n_classes) * np.reshape(weights, (-1, 1))
+    joint = joint_of_classes(
+        replace(run.model, weights=by_network.ravel()), owners, task.class_priors
+    )
     return task.record(joint, form=Form.AUGMENTED, attributes=attributes)
 
 
@@ -161,8 +166,7 @@ class SPODEClassifier(DiscreteClassifier):
     def _learn(self, task: Task) -> Fitted:
         data, schema, found = task.by_class, task.schema, {}
         if self.super_parent is None:
-            grouped = data.grouped  # one row is too much of a fine state's count
-            losses = grouped.leave_one_out(grouped.stars(np.arange(len(schema.names))))
+            losses = data.hub_losses()
             hub = int(np.argmax(losses <= losses.min() + 1e-10))
             found["cv_log_loss_"] = pd.Series(losses, pd.Index(schema.names, tupleize_cols=False))
         else:
@@ -176,6 +180,9 @@ class SPODEClassifier(DiscreteClassifier):
 @documented
 class AODEClassifier(DiscreteClassifier):
     """The mean of the joint distributions of all SPODEs, one for each feature.
+
+    By default each is weighted by the leave-one-out log loss that it saves over naive Bayes, so a
+    useless feature hardly counts. With a number for `alpha`, the weights are equal.
 
     {parameters alpha objective decisions class_node columns handle_unknown n_jobs}
     """
@@ -198,4 +205,5 @@ class AODEClassifier(DiscreteClassifier):
         self._store(locals())
 
     def _learn(self, task: Task) -> Fitted:
-        return _with_tables(task, task.by_class.stars(np.arange(len(task.schema.names))))
+        stars = task.by_class.stars(np.arange(len(task.schema.names)))
+        return _with_tables(task, stars, task.by_class.hub_weights())

@@ -48,6 +48,11 @@ def _multinet(task: Task) -> Multinet:
     )
 
 
+def _rooted_at_class(task: Task) -> EdgeRule:
+    # The trees span, since EM can grow a weak edge into a sharp rule for the class.
+    return EdgeRule(root=len(task.schema.names), chance_gain=0.0)
+
+
 @documented
 class MultinetClassifier(ReportsRuns, DiscreteClassifier):
     """A Chow-Liu tree, or a mixture of trees, for each class: P(c) T_c(x).
@@ -190,15 +195,14 @@ class TreeMixtureClassifier(DiscreteClassifier):
         settings, rows = task.settings, class_last(task.rows, task.by_class.n_classes)
         sizes = None if settings.n_components == "auto" else [settings.n_components]
         check_sizes(rows, sizes or [1], settings.n_ensemble)
-        goal = Goal(sizes, settings.n_ensemble, settings.effort, predicts=True)
-        rule = EdgeRule(root=len(task.schema.names))
-        choice = fit_ensemble(rows, None, goal, rule, task.seed, task.monitor)
+        goal = Goal(sizes, settings.n_ensemble, settings.effort, predicts=True, max_iter=50)
+        choice = fit_ensemble(rows, None, goal, _rooted_at_class(task), task.seed, task.monitor)
         found = {"n_components_": len(choice.runs[0].model), "cv_results_": choice.results()}
         joint = with_priors(average([run.model for run in choice.runs]), task.class_priors)
         return task.record(joint.heaviest_first(), attributes=found)
 
     def _recipe(self, task: Task, fitted: Fitted) -> Recipe:
-        joint = SelfSmoothing(fitted.trials, EdgeRule(root=len(task.schema.names)), task.seed)
+        joint = SelfSmoothing(fitted.trials, _rooted_at_class(task), task.seed)
 
         def with_class(rows: Rows, start: Mixture | None) -> Mixture:
             found = joint(class_last(rows, task.by_class.n_classes), start)

@@ -31,6 +31,7 @@ from ..trees.family import Family
 from ..weighting import WeightedBlock, WeightedRows, by_class
 
 TOLERANCE = 1e-8  # nats a row in each group, for EM on the tables
+LEAST_HUB_GAIN = 1e-4  # nats a row; if no hub gains, all count alike
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,6 +159,18 @@ class ClassRows:
         problem = Problem(self.rows, family, learns_edges=False, known_weights=weighted)
         start = family.fit_start(forests, masses, counts)
         return run_em(problem, Run(start), TABLE_STOPPING._replace(tol=TOLERANCE * groups))
+
+    def hub_losses(self) -> np.ndarray:
+        """(d,): the leave-one-out log loss with each column as the super-parent."""
+        grouped = self.grouped  # one row is too much of a fine state's count
+        return grouped.leave_one_out(grouped.stars(np.arange(len(self.rows.arities))))
+
+    def hub_weights(self) -> np.ndarray:
+        """(d,): for AODE. If tables back off, a hub counts by what it gains over naive Bayes."""
+        if self.alpha != "auto":
+            return np.ones(len(self.rows.arities))
+        naive = self.grouped.leave_one_out(self.grouped.edgeless())
+        return np.maximum(naive - self.hub_losses(), 0.0) + LEAST_HUB_GAIN
 
     def leave_one_out(self, trees: Trees) -> np.ndarray:
         """Each group's log loss when every row is scored by its class's tables without it."""

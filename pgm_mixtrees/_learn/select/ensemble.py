@@ -29,7 +29,7 @@ from .trials import SMALL_SIZE, HeldOut, Trial, Trials
 SIZES, ENSEMBLE_SIZES = (2, 3, 4, 8, 16, 32, 64, 128, 256, 512), (2, 5, 16, 48, 144, 432)
 HELD_OUT_SHARE = 0.2
 TRIAL_ROWS = 50_000  # a larger table is tried on a sample of about so many
-N_PICKS, MOST_RUNS = 8, 32
+N_PICKS, FEWEST_RUNS, MOST_RUNS = 8, 3, 32
 # Nats a row by which a member may trail the best. One that overfits more has learned its own rows
 # by heart, and would take all the weight when their gaps are filled.
 WORST_MEMBER = 1.0
@@ -58,8 +58,8 @@ class Goal:
         if self.sizes is not None:
             return list(self.sizes)
         rows = learner.rows
-        sizes = SIZES if self.n_runs == 1 else ENSEMBLE_SIZES
-        room = self.most_trees(rows, len(learner.tree.tables)) / 3  # for a few runs
+        sizes = SIZES if self.n_runs else ENSEMBLE_SIZES
+        room = self.most_trees(rows, len(learner.tree.tables)) / max(self.n_runs or 0, FEWEST_RUNS)
         largest = min(max(room, 5), rows.total / 2, most_trees(rows.arities, TRIAL_CELLS))
         return [1, *(size for size in sizes if size <= largest)]
 
@@ -161,9 +161,7 @@ def fit_ensemble(
         (some, validation.gathered()) if validation else hold_out(some, HELD_OUT_SHARE, seed)
     )
     held_out, learner = HeldOut(held, goal.predicts), Learner.of(train, rule, monitor.tick)
-    trials = _try_sizes(
-        Trials(learner, held_out, seed, goal.max_iter, goal.n_runs != 1), goal, monitor
-    )
+    trials = _try_sizes(Trials(learner, held_out, seed, goal.max_iter, goal.n_runs), goal, monitor)
 
     scores = np.array([trial.score for trial in trials])
     charge = (DOUBLING if goal.n_runs == 1 else ENSEMBLE_DOUBLING) * held_out.per_row

@@ -64,7 +64,7 @@ class Learner:
 
     @cached_property
     def tables(self) -> BackOffTables:
-        return BackOffTables.of(self.rows)
+        return replace(BackOffTables.of(self.rows), shortlists=True)
 
     @cached_property
     def tree(self) -> Mixture:

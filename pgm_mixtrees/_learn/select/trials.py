@@ -116,7 +116,7 @@ class Trials:
     held_out: HeldOut
     seed: int
     max_iter: int  # adaptive steps, and iterations after them
-    for_ensemble: bool
+    n_runs: int | None  # in the final ensemble, if they are all to have one size
 
     @cached_property
     def _score_of_tree(self) -> float:
@@ -179,16 +179,16 @@ class Trials:
         tried = ((start, self._best_step(start, coolest)) for start in starts)
         start, first = max(tried, key=lambda pair: pair[1].score)
         steps = [first if size <= SHARP_SIZE else self._warmest(start, first)]
-        if self.for_ensemble and steps[0].temperature > 1:
+        if self.n_runs != 1 and steps[0].temperature > 1:
             steps.append(first if coolest == 1 else self._best_step(start, 1.0))
         return [self._finished(start, init, step) for step in steps]
 
     def _helps(self, trial: Trial, best: Trial) -> bool:
-        """In an ensemble, a trial may also help by its average with the best."""
+        """Where sizes are mixed, a trial may also help by its average with the best."""
         if trial.score > best.score:
             return True
-        average = trial.row_scores.averaged_with(best.row_scores)
-        return self.for_ensemble and self.held_out.mean(average) > best.score
+        average = self.held_out.mean(trial.row_scores.averaged_with(best.row_scores))
+        return self.n_runs is None and average > best.score + self._margin(STEP_GAIN)
 
     def grow(self, sizes: Sequence[int], stop_early: bool, init: str) -> list[Trial]:
         """Trials of each size from one kind of start. It may stop once more trees do not help."""

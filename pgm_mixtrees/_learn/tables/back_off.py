@@ -40,8 +40,6 @@ BINARY_PRIOR = 3.0
 # Ranks bend a straight line where there are few rows. So a column keeps its own scale if that
 # correlates with its normal scores as well as this, as an even spread does and a long tail not.
 NEARLY_NORMAL = 0.95
-# The best of many edges gains so many nats by chance, if only by setting a rare row apart.
-LEAST_GAIN = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +121,7 @@ class BackOffTables(BackOff, EdgeScorer):
     counter: Any  # of the pairs by which a component's edges are chosen
     whole_groups: Any  # those pairs in all the rows
     whole_pairs: Any  # the same by state, and not by group
+    shortlists: bool = False  # whether only the whole data's best partners are tried, for speed
 
     @classmethod
     def of(cls, rows: Rows) -> BackOffTables:
@@ -201,10 +200,11 @@ class BackOffTables(BackOff, EdgeScorer):
     def _is_shortlisted(self) -> np.ndarray:
         """(pairs,): whether one column is among the other's best partners in the whole data."""
         d = len(self.rows.arities)
+        n_partners = max(FEWEST_PARTNERS, ALL_PARTNERS // d) if self.shortlists else d
         gains, pairs = np.zeros((d, d)), np.triu_indices(d)
         gains[pairs] = self._whole_gains[0]
         ranks = np.argsort(np.argsort(-(gains + gains.T), axis=1, kind="stable"), axis=1)
-        return (np.minimum(ranks, ranks.T) < max(FEWEST_PARTNERS, ALL_PARTNERS // d))[pairs]
+        return (np.minimum(ranks, ranks.T) < n_partners)[pairs]
 
     def gains(self, pairs: PairCounts) -> Gains:
         values, support = self._gains_of_groups(pairs, self._is_shortlisted)
@@ -225,7 +225,7 @@ class BackOffTables(BackOff, EdgeScorer):
     def best_parents(self, pairs: Any, rule: EdgeRule, arities: np.ndarray) -> np.ndarray:
         if self.rows.complete and arities.max() <= 2:
             return pairs.best_parents(rule, 0.0, self._binary_prior)
-        rule = replace(rule, per_edge=max(rule.per_edge, LEAST_GAIN))
+        rule = replace(rule, per_edge=max(rule.per_edge, rule.chance_gain))
         return rule.best_parents(self.gains(pairs), arities)
 
     def table_counts(self, pairs: Any, forests: Forests, weighted: WeightedRows) -> np.ndarray:

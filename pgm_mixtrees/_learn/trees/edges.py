@@ -68,6 +68,9 @@ class EdgeRule:
     required: np.ndarray = field(default_factory=_no_pairs)
     forbidden: np.ndarray = field(default_factory=_no_pairs)
     parsimony: float = 0.0  # nats for each parameter that rank the edges, but never remove one
+    # The least `per_edge` among leave-one-out gains. The best of many edges gains so much by
+    # chance, if only by setting a rare row apart.
+    chance_gain: float = 2.0
     parameters: Callable[..., np.ndarray] = free_edge_parameters  # see `EdgeScorer.priced`
 
     @property
