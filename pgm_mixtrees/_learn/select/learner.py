@@ -31,7 +31,6 @@ from ..weighting import WeightedBlock, WeightedRows, responsibilities
 # Steps without edges in each kind of start. Those find groups that differ in their marginals, but
 # spend components on dependence that an edge would give.
 SETTLING_STEPS = {"independent": 6, "random": 0}
-LABEL_BUMP = 1.0  # the logarithm of the factor for the label of a start's centre
 TOLERANCE = 1e-3  # nats a row, below which a step is not worth taking
 
 
@@ -88,11 +87,7 @@ class Learner:
     def _around_centres(self, size: int, rng: np.random.Generator) -> Mixture:
         """The centres are drawn from the tree, so they do not depend on how rows are stored."""
         states = self.tables.states
-        columns = np.repeat(np.arange(len(states.arities)), states.arities)
-        centres = (sample(self.tree, size, rng) + states.starts[:-1, None])[columns].T
-        shifted = states.scores * states.scores[centres]  # a standard normal about the centre
-        is_centre = centres == np.arange(len(columns))
-        logs = np.where(states.smooth[columns], shifted, LABEL_BUMP * is_centre)
+        logs = states.bumps(sample(self.tree, size, rng))
         forests = Forests.edgeless(states.arities, size)
         return Mixture.from_counts(forests, np.ones(size), (states.shares * np.exp(logs)).ravel())
 

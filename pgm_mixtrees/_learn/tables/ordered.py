@@ -18,6 +18,7 @@ from ..._model.inference import MISSING
 from .marginals import state_shares
 
 N_GROUPS = 8  # of a column with more states than a short scale: enough to see a step or a U
+LABEL_BUMP = 1.0  # the logarithm of the factor for the label of a start's centre
 
 
 def normal_scores(shares: np.ndarray) -> np.ndarray:
@@ -141,6 +142,16 @@ class OrderedStates:
         """
         freedom = np.where(self.smooth, 1.0, self.arities - 1.0)
         return freedom[u] * freedom[v] * (1 + (self.smooth[u] != self.smooth[v]))
+
+    def bumps(self, centres: np.ndarray) -> np.ndarray:
+        """(K, all states): log factors that move the marginals toward K rows, of codes (d, K).
+
+        A smooth column becomes a standard normal about its cell.
+        """
+        columns = np.repeat(np.arange(len(self.arities)), self.arities)
+        own = (centres + self.starts[:-1, None])[columns].T
+        at_label = LABEL_BUMP * (own == np.arange(len(columns)))
+        return np.where(self.smooth[columns], self.scores * self.scores[own], at_label)
 
     def near(self, column: int, centres: np.ndarray, spread: float) -> np.ndarray:
         """(centres, states): weights that favour each centre, and its neighbours if it has any."""

@@ -31,7 +31,7 @@ from .free import FreeTables
 from .marginals import mend_shares, totals_of_states
 from .measured import MeasuredScale, normal_axes
 from .moments import MomentCounter, PairMoments
-from .ordered import OrderedStates, normal_scores
+from .ordered import OrderedStates
 
 # Five moments need fewer pseudocounts than a table of cells. They get this share of `shrinkage`.
 SHRINKAGE_SHARE = 0.1
@@ -166,16 +166,10 @@ class SmoothTables(Family):
 
         The rows are drawn from the Chow-Liu tree, so they do not depend on how the table is stored.
         """
-        together, starts = WeightedRows.together(rows), self.states.starts
-        marginals = together.state_counts()[0] + 1e-6 * rows.total
-        tree = trees_of(together, self.lightly_smoothed(), EdgeRule(parsimony=1.0), np.ones(1))
-        centres = sample(tree, len(noise), rng)
-        for j in np.flatnonzero(rows.smooth):
-            states = slice(starts[j], starts[j + 1])
-            scores = normal_scores(marginals[states] / marginals[states].sum())
-            distances = scores - scores[centres[j], None]
-            noise[:, states] = 0.5 * (scores**2 - distances**2).clip(-100, 100)
-        return noise
+        together, rule = WeightedRows.together(rows), EdgeRule(parsimony=1.0)
+        tree = trees_of(together, self.lightly_smoothed(), rule, np.ones(1))
+        bumps = self.states.bumps(sample(tree, len(noise), rng))
+        return np.where(np.repeat(rows.smooth, rows.arities), bumps, noise)
 
     def split_direction(self, noise: np.ndarray) -> np.ndarray:
         """In a smooth column, toward one end."""
