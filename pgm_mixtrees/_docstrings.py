@@ -76,9 +76,9 @@ alpha : float or "auto", default="auto"
     each table off to the one without the class, as far as its leave-one-out likelihood asks.""",
     "objective": """\
 objective : "joint" or "conditional", default="joint"
-    "conditional" keeps the edges and refits the tables for P(class | row), as far as held-out
+    "conditional" keeps the edges and trains the tables for P(class | row), as far as held-out
     rows reward it. It predicts better and takes longer. ``joint_`` answers about the features.
-    ``refit_params_`` then holds the refit that was chosen, and ``refit_results_`` all tried.""",
+    ``refit_params_`` then holds the chosen settings, and ``refit_results_`` all tried.""",
     "decisions": """\
 priors : array-like or dict, optional
     The probability of each class, in the order of `classes_` or by label. By default the

@@ -38,7 +38,7 @@ class AuditRow(NamedTuple):
     finding: str
 
 
-class _Rows(NamedTuple):
+class _Values(NamedTuple):
     """Values as rules see them, each (columns, rows)."""
 
     variables: list[Variable]
@@ -79,7 +79,7 @@ def _noise(shares: np.ndarray, *sizes: int) -> np.ndarray:
     return np.sqrt(2 / np.pi * shares * (1 - shares) * sum(1 / size for size in sizes))
 
 
-def _column_distances(rows: _Rows, *tables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _column_distances(rows: _Values, *tables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's total variation distance, and what chance would give."""
     groups = [rows.groups(table, COLUMN_GROUPS) for table in tables]
     first, second = (
@@ -90,7 +90,7 @@ def _column_distances(rows: _Rows, *tables: np.ndarray) -> tuple[np.ndarray, np.
     return abs(first - second).sum(axis=1) / 2, noise.sum(axis=1) / 2 + noise.max(axis=1)
 
 
-def _columns(rows: _Rows) -> AuditRow:
+def _columns(rows: _Values) -> AuditRow:
     distances, noise = _column_distances(rows, rows.real, rows.synthetic)
     excess = distances - 1.5 * noise - TOLERATED
     names = [rows.variables[j].name for j in np.argsort(-excess) if excess[j] > 0]
@@ -101,7 +101,7 @@ def _columns(rows: _Rows) -> AuditRow:
     return AuditRow("column distance", distances.max(), real, not names, finding)
 
 
-def _pair_distances(rows: _Rows, *tables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _pair_distances(rows: _Values, *tables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """As `_column_distances`, for what each pair's joint shares add to independence."""
     joints, dependences, sizes, size = [], [], [], PAIR_GROUPS + 2
     for table in tables:
@@ -115,7 +115,7 @@ def _pair_distances(rows: _Rows, *tables: np.ndarray) -> tuple[np.ndarray, np.nd
     return np.triu(distances, 1), noise
 
 
-def _pairs(rows: _Rows) -> AuditRow:
+def _pairs(rows: _Values) -> AuditRow:
     distances, noise = _pair_distances(rows, rows.real, rows.synthetic)
     excess = distances - 1.5 * noise - TOLERATED
     finding, count = "Every pair of columns keeps its dependence.", int((excess > 0).sum())
@@ -126,7 +126,7 @@ def _pairs(rows: _Rows) -> AuditRow:
     return AuditRow("pair distance", distances.max(), real, not count, finding)
 
 
-def _rules(rows: _Rows, book: Rulebook) -> AuditRow:
+def _rules(rows: _Values, book: Rulebook) -> AuditRow:
     lost = []
     for rule, n_rows, exceptions in book.entries:
         applies, broken = rule.check(rows.synthetic).counts
@@ -148,7 +148,7 @@ def _rules(rows: _Rows, book: Rulebook) -> AuditRow:
     return AuditRow("rows keeping all rules", valid, real_valid, not lost, finding)
 
 
-def _auc(rows: _Rows, *tables: np.ndarray) -> tuple[float, int]:
+def _auc(rows: _Values, *tables: np.ndarray) -> tuple[float, int]:
     """The cross-validated AUC of boosted trees that tell two tables apart, and the rows of each."""
     from sklearn.ensemble import HistGradientBoostingClassifier
     from sklearn.model_selection import StratifiedKFold, cross_val_score
@@ -163,7 +163,7 @@ def _auc(rows: _Rows, *tables: np.ndarray) -> tuple[float, int]:
     return float(cross_val_score(judge, ranks, sides, cv=folds, scoring="roc_auc").mean()), size
 
 
-def _detector(rows: _Rows) -> AuditRow:
+def _detector(rows: _Values) -> AuditRow:
     auc, size = _auc(rows, rows.real if rows.holdout is None else rows.holdout, rows.synthetic)
     passed = auc < max(EASY_AUC, 0.5 + 1.5 / math.sqrt(size))
     how = "can easily" if not passed else "can partly" if auc > 0.6 else "can hardly"
@@ -176,7 +176,7 @@ def _is_more(share: float, usual: float, *sizes: int) -> bool:
     return share - usual > 4 * math.sqrt(middle * (1 - middle) * sum(1 / size for size in sizes))
 
 
-def _copies(rows: _Rows) -> AuditRow:
+def _copies(rows: _Values) -> AuditRow:
     def keys(values: np.ndarray) -> pd.Series:
         return pd.util.hash_pandas_object(pd.DataFrame(values.T + 0.0).fillna(np.inf), index=False)
 
@@ -192,7 +192,7 @@ def _copies(rows: _Rows) -> AuditRow:
     return AuditRow("copies", copied.mean(), by_chance.mean(), passed, finding)
 
 
-def _distances(rows: _Rows, asked: np.ndarray | None) -> np.ndarray:
+def _distances(rows: _Values, asked: np.ndarray | None) -> np.ndarray:
     """To the nearest real row; without `asked`, from real rows to their nearest other one.
 
     It is Gower's distance: the mean over columns of 1 for another label, and for a number of the
@@ -214,7 +214,7 @@ def _distances(rows: _Rows, asked: np.ndarray | None) -> np.ndarray:
     return total.min(axis=1) / len(real)
 
 
-def _nearest(rows: _Rows) -> AuditRow:
+def _nearest(rows: _Values) -> AuditRow:
     synthetic, real = _distances(rows, rows.synthetic), _distances(rows, rows.holdout)
     near = float((synthetic < np.quantile(real, NEAR_SHARE)).mean())
     passed = not _is_more(near, 2 * NEAR_SHARE, len(synthetic), len(real))
@@ -259,7 +259,7 @@ def audit(X: Any, synthetic: Any, X_holdout: Any = None) -> pd.DataFrame:
         if table.named and (absent := [x for x in schema.names if x not in table.names]):
             raise InputError(f"{name} lacks the column(s) {listed(absent)}. Drop them from X too.")
     real, drawn, *held = (read_values(schema, table, variables) for table in tables.values())
-    rows = _Rows(variables, real, drawn, held[0] if held else None)
+    rows = _Values(variables, real, drawn, held[0] if held else None)
     book = rules_of("auto", schema, data.table) or Rulebook()
     checks = _columns(rows), _pairs(rows), _rules(rows, book), _detector(rows)
     table = pd.DataFrame([*checks, _copies(rows), _nearest(rows)])

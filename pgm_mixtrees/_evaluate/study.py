@@ -33,7 +33,7 @@ TABLE_WORK = 10  # of fitting one probability
 FEWEST_RESAMPLES, MOST_RESAMPLES = 20, 100
 
 
-class _Fold(NamedTuple):
+class _WeightedFold(NamedTuple):
     kept: np.ndarray  # the weight of every row in fitting
     rows: np.ndarray  # those that are held out and scored
     weights: np.ndarray  # and theirs
@@ -86,13 +86,13 @@ def _cells(fitted: Fitted, table: Table, weights: np.ndarray) -> HeldOutCells:
     return HeldOutCells(weights, *scores, *tallies.T)
 
 
-def _density_fold(sample: Sample, fresh: Any, fold: _Fold) -> HeldOutCells:
+def _density_fold(sample: Sample, fresh: Any, fold: _WeightedFold) -> HeldOutCells:
     table = _own_columns(sample.data.table, sample.fitted)
     fresh.fit(table, sample_weight=fold.kept)
     return _cells(fresh._fitted, table.take(fold.rows), fold.weights)
 
 
-def _classifier_fold(sample: Sample, fresh: Any, fold: _Fold) -> HeldOutClasses:
+def _classifier_fold(sample: Sample, fresh: Any, fold: _WeightedFold) -> HeldOutClasses:
     table, truth = _own_columns(sample.data.table, sample.fitted), np.asarray(sample.classes)
     fresh.fit(table, sample.fitted.target.labels[truth], fold.kept)
     held, base_rates = table.take(fold.rows), np.bincount(truth, fold.kept) / fold.kept.sum()
@@ -101,7 +101,7 @@ def _classifier_fold(sample: Sample, fresh: Any, fold: _Fold) -> HeldOutClasses:
     return HeldOutClasses(fold.weights, truth[fold.rows], *answers, base_rates)
 
 
-def _regressor_fold(sample: Sample, fresh: Any, fold: _Fold) -> HeldOutNumbers:
+def _regressor_fold(sample: Sample, fresh: Any, fold: _WeightedFold) -> HeldOutNumbers:
     whole = cast(TableWithTarget, sample.data.table)
     table, y = _own_columns(whole.features, sample.fitted), whole.target.values[whole.target.index]
     fresh.fit(table, y, fold.kept)
@@ -112,7 +112,7 @@ def _regressor_fold(sample: Sample, fresh: Any, fold: _Fold) -> HeldOutNumbers:
     return HeldOutNumbers(fold.weights, truth[fold.rows], mean, *answers)
 
 
-_FOLD_TESTS: dict[Purpose, Callable[[Sample, Any, _Fold], Any]] = {
+_FOLD_TESTS: dict[Purpose, Callable[[Sample, Any, _WeightedFold], Any]] = {
     Purpose.DENSITY: _density_fold,
     Purpose.GROUPS: _density_fold,
     Purpose.CLASSIFICATION: _classifier_fold,
@@ -129,7 +129,9 @@ def _cross_validate(sample: Sample, seed: int) -> Iterator[Any]:
         if len(rows) and n_held < ENOUGH_HELD_OUT:
             n_held += len(rows)
             yield test(
-                sample, _afresh(sample.model, seed), _Fold(sample.weights - held, rows, held[rows])
+                sample,
+                _afresh(sample.model, seed),
+                _WeightedFold(sample.weights - held, rows, held[rows]),
             )
 
 

@@ -1,1 +1,1 @@
-"""Learning models from rows. Start with `em.py`."""
+"""Learning models from rows. Start with `em/steps.py`."""

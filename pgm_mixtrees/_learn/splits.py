@@ -20,7 +20,7 @@ N_FOLDS = 5
 
 
 def _uniform(seed: int, numbers: np.ndarray) -> np.ndarray:
-    """A random share for each number, whichever block it is in. The mixing is SplitMix64's."""
+    """A uniform variate for each number, whichever block it is in. The mixing is SplitMix64's."""
     bits = (numbers.astype(np.uint64) + np.uint64(seed % 2**63)) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
         bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
@@ -40,7 +40,7 @@ class Folds(NamedTuple):
 
     @classmethod
     def of(cls, odd_weights: np.ndarray, n_folds: int, seed: int) -> Folds:
-        """In a table of counts, a line that was held out whole would never be met in fitting."""
+        """In a table of counts, a row that was held out whole would never be met in fitting."""
         fractions, repeats = odd_weights
         return cls(n_folds, _scrambled(seed, 0), bool(repeats and not fractions))
 

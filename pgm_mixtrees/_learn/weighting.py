@@ -66,8 +66,8 @@ def responsibilities(model: Mixture, block: Block, temperature: float = 1.0) -> 
     """P(component | row). A `temperature` above 1 spreads each row over more components."""
     in_components = block.scores(model)
     in_components /= temperature
-    of_rows, shares = posterior(in_components, model.weights)
-    return WeightedBlock(block, block.weighted(shares), block.total(of_rows * temperature))
+    of_rows, posteriors = posterior(in_components, model.weights)
+    return WeightedBlock(block, block.weighted(posteriors), block.total(of_rows * temperature))
 
 
 def _whole(block: Block) -> WeightedBlock:

@@ -66,6 +66,6 @@ def test_a_part_of_learning_imports_only_from_those_before_it(part):
 def test_no_two_classes_and_no_three_files_share_a_name():
     paths = [path for path in PACKAGE.rglob("*.py") if path.stem != "__init__"]
     nodes = (node for path in paths for node in ast.parse(path.read_text("utf-8")).body)
-    classes = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
+    classes = Counter(node.name.lstrip("_") for node in nodes if isinstance(node, ast.ClassDef))
     assert [name for name, count in classes.items() if count > 1] == []
     assert [name for name, count in Counter(path.stem for path in paths).items() if count > 2] == []

@@ -93,7 +93,7 @@ def _candidates(
     type=click.Choice(["joint", "conditional"]),
     multiple=True,
     default=["joint"],
-    help="conditional refits the tables for prediction alone. Give both to compare them.",
+    help="conditional trains the tables for prediction alone. Give both to compare them.",
 )
 @count_option("--folds", "n_folds", least=2, default=5, help="By default 5.")
 @learns
@@ -169,6 +169,6 @@ def compare(
         write_rows(table, output, raw)
         return
     lines = [[n, f"{e:.2%}", f"{s:.2%}", f"{x:.4f}", f"{t:.2f}"] for n, e, s, x, t in table.values]
-    refitted = "" if "joint" in objectives else ", with --objective conditional"
-    say(f"{n_folds}-fold cross-validation of {roles.target} on {counted(len(y), 'row')}{refitted}")
+    objective = "" if "joint" in objectives else ", with --objective conditional"
+    say(f"{n_folds}-fold cross-validation of {roles.target} on {counted(len(y), 'row')}{objective}")
     say_table([[name.replace("_", " ") for name in header], *lines], "<>>>>")

@@ -177,7 +177,7 @@ def _say_fitted(opened: Opened, table: TrainingTable, request: Request, source: 
 @click.option(
     "--objective",
     type=click.Choice(["joint", "conditional"]),
-    help="conditional refits a classifier's tables for prediction alone. By default joint.",
+    help="conditional trains a classifier's tables for prediction alone. By default joint.",
 )
 @count_option("--max-iter", help="The most EM iterations.")
 @takes_rules

@@ -42,13 +42,13 @@ class Branches(NamedTuple):
         classes, starts = np.unique(self.classes, return_index=True)
         return zip(classes, np.split(values, starts[1:]))
 
-    def shares(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
+    def posteriors(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
         """P(branch | row), of shape (branches, rows); and P(the row's own class | row)."""
-        shares = posterior(block.scores(self.mixture), self.mixture.weights)[1]
+        posteriors = posterior(block.scores(self.mixture), self.mixture.weights)[1]
         right = np.zeros(block.n_rows)
-        for c, of_class in self.by_class(shares):
+        for c, of_class in self.by_class(posteriors):
             right += of_class.sum(axis=0) * (block.classes == c)
-        return shares, right
+        return posteriors, right
 
     def held_out_loss(self, rows: Rows) -> float:
         """Summed over the rows."""
@@ -56,7 +56,7 @@ class Branches(NamedTuple):
 
 
 def _held_out_loss(branches: Branches, block: Block) -> float:
-    right = branches.shares(block)[1]
+    right = branches.posteriors(block)[1]
     return block.total(-np.log(np.maximum(right, HELD_OUT_FLOOR)))
 
 
@@ -69,7 +69,7 @@ class _Sums(NamedTuple):
 
 
 def _sums(branches: Branches, block: Block) -> _Sums:
-    excess, right = branches.shares(block)
+    excess, right = branches.posteriors(block)
     # It becomes P(branch | row) − P(branch | row, class), or 0 if only the floor holds the row up.
     for c, of_class in branches.by_class(excess):
         of_class *= block.weighted((right - (block.classes == c)) / (right + TRAINING_FLOOR))
@@ -149,7 +149,7 @@ class ClassLoss:
         counts = np.bincount(self._layout.tables, sums.table_counts, self.n_cells)
         masses = np.zeros_like(given_class)
         masses.T[self._places] = sums.masses
-        # Through the softmax: of each line of a table, and of the trees in each class.
+        # Through the softmax: of each row of a CPT, and of the trees in each class.
         gradient = counts - tables * self.start.forests.row_sums(counts)
         gradient[self._class_cells] = masses - given_class * masses.sum(axis=0)
         return sums.loss, gradient

@@ -2,7 +2,7 @@
 
 The change to a table is P Z Cᵀ, where the columns of P and C are patterns over the states of the
 parent and of the child, and training chooses Z. Cells that share a pattern learn from one
-another's rows: neighbouring ordered states do, and so do all the lines of a table.
+another's rows: neighbouring ordered states do, and so do all the parent states.
 """
 
 from collections import defaultdict

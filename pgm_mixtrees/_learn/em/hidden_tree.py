@@ -2,7 +2,7 @@
 
 The edges are those of the Chow-Liu tree. Each step takes the expected counts of a batch of rows,
 moves running counts part of the way toward them, and fits the tables to those. The runs of an
-ensemble go side by side, and held-out rows tell when their pool is at its best.
+ensemble go side by side, and held-out rows tell when their average is at its best.
 """
 
 from __future__ import annotations
@@ -52,7 +52,7 @@ class HiddenPlan(NamedTuple):
 
 
 class HiddenFit(NamedTuple):
-    model: Mixture  # the pool
+    model: Mixture  # the ensemble
     scores: list[float]  # of the held-out rows, after each iteration
 
 
@@ -84,37 +84,37 @@ def _listed(block: Block) -> list[tuple[np.ndarray, np.ndarray]]:
     return [(block.codes.T, block.weighted(np.ones(block.n_rows)))]
 
 
-class _Sample(NamedTuple):
+class _Minibatch(NamedTuple):
     """Rows in memory, to draw batches from."""
 
     rows: np.ndarray  # (n, d)
     weights: np.ndarray  # (n,)
 
     @classmethod
-    def of(cls, rows: Rows, seed: int) -> _Sample:
+    def of(cls, rows: Rows, seed: int) -> _Minibatch:
         some = sample_of(rows, MOST_CELLS // len(rows.arities), seed)
         codes, weights = map(np.concatenate, zip(*some.parts.sum(_listed)))
         return cls(np.ascontiguousarray(codes), weights * (rows.total / some.total))
 
-    def batches(self, rng: np.random.Generator) -> list[_Sample]:
+    def batches(self, rng: np.random.Generator) -> list[_Minibatch]:
         """Those of one iteration. Each weighs about as much as all the rows."""
         n_batches = -(-len(self.rows) // BATCH_ROWS)
         orders: list[np.ndarray] = []
         while len(orders) < FEWEST_STEPS:
             orders += np.array_split(rng.permutation(len(self.rows)), n_batches)
-        return [_Sample(self.rows[i], n_batches * self.weights[i]) for i in orders[:MOST_STEPS]]
+        return [_Minibatch(self.rows[i], n_batches * self.weights[i]) for i in orders[:MOST_STEPS]]
 
 
 def _start(
-    forests: Forests, states: OrderedStates, sample: _Sample, rng: np.random.Generator
+    forests: Forests, states: OrderedStates, sample: _Minibatch, rng: np.random.Generator
 ) -> _Running:
     """Random tables, in which each hidden state leans toward the cells of one random row."""
     d, n_states, total = len(states.arities), forests.arities[-1], sample.weights.sum()
     chosen = sample.rows[rng.choice(len(sample.rows), n_states, p=sample.weights / total)]
     tables = forests.normalise(rng.lognormal(size=forests.n_cells))
     for v, (first, last) in enumerate(zip(starts_of(states.arities), states.arities.cumsum())):
-        shares, cells = states.shares[first:last], chosen[:, v]
-        cells = np.where(cells < 0, rng.choice(len(shares), n_states, p=shares), cells)
+        marginals, cells = states.marginals[first:last], chosen[:, v]
+        cells = np.where(cells < 0, rng.choice(len(marginals), n_states, p=marginals), cells)
         forests.table(tables, 0, v)[:] = states.near(v, cells, START_SPREAD)
         if forests.parents[0, d + v] >= 0:
             forests.table(tables, 0, d + v)[:] += START_DIAGONAL * np.eye(n_states)
@@ -125,7 +125,7 @@ def _start(
 
 @dataclass(frozen=True)
 class _StepwiseEM:
-    sample: _Sample
+    sample: _Minibatch
     family: Family
     plan: HiddenPlan
 
@@ -144,7 +144,7 @@ class _StepwiseEM:
         return list(thread_map(self._advance, list(enumerate(runs))))
 
 
-def _pooled(runs: list[_Running]) -> Mixture:
+def _ensemble(runs: list[_Running]) -> Mixture:
     return Mixture.ensemble([run.model for run in runs])
 
 
@@ -165,20 +165,20 @@ def fit_hidden_tree(
     if held_out is None:
         share = min(HELD_OUT_SHARE, MOST_HELD_OUT / train.n_rows)
         train, held_out = hold_out(train, share, plan.seed)
-    em = _StepwiseEM(_Sample.of(train, plan.seed), family, plan)
+    em = _StepwiseEM(_Minibatch.of(train, plan.seed), family, plan)
     states, rng = OrderedStates.of(data.rows), np.random.default_rng(plan.seed)
     runs = [_start(forests, states, em.sample, rng) for _ in range(plan.n_ensemble)]
     scores: list[float] = []
 
     def validate(runs: list[_Running]) -> float:
         progress()
-        scores.append(held_out.mean_score(_pooled(runs)))
+        scores.append(held_out.mean_score(_ensemble(runs)))
         return scores[-1]
 
     stopping = Stopping(plan.max_iter, -np.inf, validate, PATIENCE, growth=0, least_gain=LEAST_GAIN)
     best = drive(lambda runs: Iteration(em.iterate(runs)), Run(runs), stopping)
     runs = best.model
     if train is not rows:
-        on_all_rows = replace(em, sample=_Sample.of(rows, plan.seed))
+        on_all_rows = replace(em, sample=_Minibatch.of(rows, plan.seed))
         runs = after_steps(on_all_rows.iterate, runs, 1 + len(best.history) // 4)
-    return HiddenFit(_pooled(runs), scores)
+    return HiddenFit(_ensemble(runs), scores)

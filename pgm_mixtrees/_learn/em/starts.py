@@ -125,15 +125,14 @@ def method_of_turn(init: str, turn: int, rule: EdgeRule) -> str:
     return (*firsts, "trees", "trees")[turn % 4] if init == "auto" else init
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class RandomStart:
-    """The start of one run. It is made once, so that the candidates of a search can share it."""
+    """The start of one run. It is made in the run's own thread."""
 
     n_components: int
     method: str
     seed: tuple[int, int]  # of the fit, and the number of the run
     tick: Callable[[], None]
-    _model: Mixture | None = None
 
     @property
     def n_built(self) -> int:
@@ -141,18 +140,16 @@ class RandomStart:
         return _before_merging(self.n_components) if self.method == "merge" else self.n_components
 
     def __call__(self, problem: Problem) -> Run:
-        if self._model is None:
-            starter = Starter(problem, np.random.default_rng(self.seed), self.tick)
-            self._model = STARTS[self.method](starter, self.n_components)
-        return Run(self._model)
+        starter = Starter(problem, np.random.default_rng(self.seed), self.tick)
+        return Run(STARTS[self.method](starter, self.n_components))
 
 
-class _Overlap(NamedTuple):
+class _SharedRows(NamedTuple):
     shared: np.ndarray  # (K, K): the rows that two components both claim
     masses: np.ndarray
 
     @classmethod
-    def of(cls, weighted: WeightedBlock) -> _Overlap:
+    def of(cls, weighted: WeightedBlock) -> _SharedRows:
         block, weights, _ = weighted
         unweighted = weights if block.weights is None else weights / block.weights
         return cls(weights @ unweighted.T, weighted.masses())
@@ -165,7 +162,7 @@ def _regroup(groups: np.ndarray, model: Mixture, block: Block) -> WeightedBlock:
 def _merged(problem: Problem, model: Mixture, count: int) -> Mixture:
     """Join the components whose responsibilities overlap most, until `count` are left."""
     rows = problem.rows
-    overlap, masses = rows.parts.map(partial(responsibilities, model)).sum(_Overlap.of)
+    overlap, masses = rows.parts.map(partial(responsibilities, model)).sum(_SharedRows.of)
     groups = np.eye(len(model))
     while len(groups) > count:
         # The share of the smaller component's rows that the other also claims.

@@ -83,7 +83,7 @@ class Iteration(NamedTuple):
 def e_step(problem: Problem, model: Mixture) -> Expectation:
     """One pass over the rows."""
     weighted = WeightedRows.by(problem.rows, partial(problem.weigh, model), len(model))
-    statistics = weighted.parts.sum(partial(_statistics, model, _Wanted.by(problem)))
+    statistics = weighted.parts.sum(partial(_statistics, model, _Needed.by(problem)))
     return Expectation(model, weighted, statistics)
 
 
@@ -111,7 +111,7 @@ def evaluate(problem: Problem, model: Mixture) -> float:
     return objective(problem, model, parts.sum(attrgetter("log_likelihood")))
 
 
-class _Wanted(NamedTuple):
+class _Needed(NamedTuple):
     """The statistics that the M step will read. It holds no rows, as Dask sends it to workers."""
 
     table_counts: bool
@@ -119,17 +119,17 @@ class _Wanted(NamedTuple):
     counter: PairCounter
 
     @classmethod
-    def by(cls, problem: Problem) -> _Wanted:
+    def by(cls, problem: Problem) -> _Needed:
         edges_may_stay = not problem.learns_edges or not problem.rows.complete
         return cls(edges_may_stay, problem.learns_edges, problem.family.counter)
 
 
-def _statistics(model: Mixture, wanted: _Wanted, weighted: WeightedBlock) -> Statistics:
+def _statistics(model: Mixture, needed: _Needed, weighted: WeightedBlock) -> Statistics:
     block, weights, log_likelihood = weighted
     table_counts = pairs = None
-    if wanted.table_counts:
+    if needed.table_counts:
         table_counts = block.table_counts(model, weights)
-    if wanted.pairs:
-        first_batch = batches(len(model), wanted.counter)[0]
-        pairs = wanted.counter.count(WeightedBlock(block, weights[first_batch]))
+    if needed.pairs:
+        first_batch = batches(len(model), needed.counter)[0]
+        pairs = needed.counter.count(WeightedBlock(block, weights[first_batch]))
     return Statistics(log_likelihood, weighted.masses(), table_counts, pairs)

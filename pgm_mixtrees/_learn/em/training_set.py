@@ -12,7 +12,7 @@ from ..._data.rows import Rows
 from ..._model.forests import Forests
 from ..tables.counts import Indicators, PairCounts
 from ..tables.free import CellPrior, Dirichlet, FreeTables, MarginalSmoothing
-from ..tables.marginals import state_shares
+from ..tables.marginals import smoothed_marginals
 from ..tables.moments import MomentCounter
 from ..tables.ordered import OrderedStates
 from ..tables.smooth import SmoothTables, score_correlations
@@ -75,9 +75,9 @@ class TrainingSet:
         return counter, score_correlations(self.rows, counter)
 
     @cached_property
-    def shares(self) -> np.ndarray:
+    def marginals(self) -> np.ndarray:
         """(all states,): in the whole data."""
-        return self.whole.shares if self.whole else state_shares(self.rows)
+        return self.whole.marginals if self.whole else smoothed_marginals(self.rows)
 
     def _family_of(self, free: FreeTables, independent_rows: float, shrinkage: float) -> Family:
         """The family that suits the columns. `free` are its tables of labels, as in `grouped`."""
@@ -91,7 +91,7 @@ class TrainingSet:
         """With three kinds of pseudocounts: uniform, like these rows' pairs, like the marginals."""
         grouped = self.grouped
         pairs = grouped._pair_marginals.scaled_to(shrinkage) if shrinkage else None
-        marginal = MarginalSmoothing(per_cell, grouped.shares) if per_cell else None
+        marginal = MarginalSmoothing(per_cell, grouped.marginals) if per_cell else None
         free = FreeTables(grouped.counter, Dirichlet(equivalent_sample_size, pairs), marginal)
         return self._family_of(free, equivalent_sample_size, shrinkage)
 

@@ -57,8 +57,8 @@ def saturated_log_likelihood(problem: Problem) -> float | None:
 
 
 def _likelihood_and_entropy(model: Mixture, block: Block) -> np.ndarray:
-    scores, shares = posterior(block.scores(model), model.weights)
-    return np.array([block.total(scores), block.total(entr(shares).sum(axis=0))])
+    scores, posteriors = posterior(block.scores(model), model.weights)
+    return np.array([block.total(scores), block.total(entr(posteriors).sum(axis=0))])
 
 
 def criteria(model: Mixture, problem: Problem, agreement: float) -> dict[str, float]:

@@ -3,7 +3,7 @@
 Each size is fitted a few times, independently, which shows whether its groups come out again.
 One fit has three stages:
 
-1. Latent classes, from a race of random starts. EM is exact here and has few optima.
+1. Latent classes, by successive halving of random starts. EM is exact here and has few optima.
 2. From those classes, groups that share their edges.
 3. Edges of each group's own, if the rows pay for them.
 
@@ -42,12 +42,12 @@ from .group_criteria import agreement
 from .recipes import PlainEM
 
 N_FITS = 3  # independent ones of each size
-HEATS = (5, 15)  # the iterations after which a race drops runs
-SURVIVING_SHARE = 1 / 3  # of the runs, in each heat
-RACE_ROWS = 4000  # a larger table is raced on a sample of about so many
-# A race has as many starts as make so many cells times groups. A table counts as no less than
+ROUNDS = (5, 15)  # the iterations after which successive halving drops runs
+SURVIVING_SHARE = 1 / 3  # of the runs, in each round
+SAMPLE_ROWS = 4000  # a larger table is searched on a sample of about so many
+# A search has as many starts as make so many cells times groups. A table counts as no less than
 # `LEAST_CELLS`, for the overhead of an iteration. Latent classes are cheaper, and get more.
-RACE_CELLS, LEAST_CELLS, CLASS_STARTS, MOST_MERGES = 150_000, 10_000, 10, 8
+START_CELLS, LEAST_CELLS, CLASS_STARTS, MOST_MERGES = 150_000, 10_000, 10, 8
 # Nats by which a random start must beat the route through latent classes, which comes out again.
 # That is 10 in BIC, or what is usually called very strong evidence.
 CLEAR_GAIN = 5.0
@@ -122,9 +122,9 @@ class GroupSearch:
     monitor: Monitor
 
     @cached_property
-    def _raced(self) -> Problem:
+    def _sampled(self) -> Problem:
         rows = self.whole.rows
-        if (some := sample_of(rows, RACE_ROWS, self.seed)) is rows:
+        if (some := sample_of(rows, SAMPLE_ROWS, self.seed)) is rows:
             return self.whole
         return replace(
             self.whole, rows=some, rule=_for_sample(self.whole.rule, some.total / rows.total)
@@ -140,16 +140,20 @@ class GroupSearch:
         return [RandomStart(size, method, (self.seed, n), self.monitor.tick) for n in numbers]
 
     def _affordable(self, size: int) -> float:
-        rows = self._raced.rows
-        return RACE_CELLS / size / max(min(rows.total, RACE_ROWS) * len(rows.arities), LEAST_CELLS)
+        rows = self._sampled.rows
+        return (
+            START_CELLS / size / max(min(rows.total, SAMPLE_ROWS) * len(rows.arities), LEAST_CELLS)
+        )
 
     def _run(self, problem: Problem, start: Start, stopping: Stopping) -> Run:
         return fit_runs(problem, [start], stopping, self.monitor)[0]
 
-    def _race(self, problem: Problem, starts: Sequence[Start], stopping: Stopping) -> list[Run]:
-        """Successive halving: the few runs that lead after the last heat, the best first."""
+    def _survivors(
+        self, problem: Problem, starts: Sequence[Start], stopping: Stopping
+    ) -> list[Run]:
+        """Successive halving: the few runs that lead after the last round, the best first."""
         runs: list[Run] = []
-        for n_iter in HEATS:
+        for n_iter in ROUNDS:
             runs = fit_runs(
                 problem, runs or starts, stopping._replace(max_iter=n_iter), self.monitor
             )
@@ -158,7 +162,7 @@ class GroupSearch:
         return runs
 
     def _winner(self, problem: Problem, starts: Sequence[Start], stopping: Stopping) -> Run:
-        runs = fit_runs(problem, self._race(problem, starts, stopping), stopping, self.monitor)
+        runs = fit_runs(problem, self._survivors(problem, starts, stopping), stopping, self.monitor)
         return max(runs, key=lambda run: run.merit)
 
     def _from_classes(self, problem: Problem, size: int, fit: int) -> Run:
@@ -185,7 +189,7 @@ class GroupSearch:
         Those are the best of many pairs, which BIC does not allow for. So beyond one group's, each
         of their parameters costs the logarithm of the pairs (the risk inflation criterion).
         """
-        model, objective = run.model, run.history[-1] * self._raced.rows.total
+        model, objective = run.model, run.history[-1] * self._sampled.rows.total
         if shares_edges(model):
             return objective
         cost = math.log(math.comb(len(model.arities), 2)) * (1 - 1 / len(model))
@@ -193,15 +197,15 @@ class GroupSearch:
         return objective - charge.penalty(model.forests)
 
     def _with_own_edges(self, best: Run, starts: Sequence[Start]) -> Run:
-        """The best run from these starts, if it is ahead of `best` after the heats."""
-        own = self._raced
-        rivals = self._race(own, starts, FINISH) if own.learns_edges else []
+        """The best run from these starts, if it is ahead of `best` after successive halving."""
+        own = self._sampled
+        rivals = self._survivors(own, starts, FINISH) if own.learns_edges else []
         ahead = [run for run in rivals if self._merit(run) > self._merit(best)]
         return max([best, *fit_runs(own, ahead, FINISH, self.monitor)], key=self._merit)
 
     def _challengers(self, size: int, fit: int, first: Run) -> Iterator[Run]:
         """Runs from starts that find groups which latent classes miss."""
-        shared = _sharing_edges(self._raced)
+        shared = _sharing_edges(self._sampled)
         count = self._affordable(size) / size
         trees = self._starts(size, "trees", fit, 2 * count)
         if self.whole.family.classes_cut_groups:  # merging joins the halves
@@ -212,12 +216,12 @@ class GroupSearch:
             yield found
             yield self._run(shared, Run(found.model), FINISH)
 
-    def _fit_raced(self, size: int, fit: int) -> Candidate:
-        if self._raced.extrapolate:
+    def _fit_on_sample(self, size: int, fit: int) -> Candidate:
+        if self._sampled.extrapolate:
             starts = self._starts(size, "random", fit, CLASS_STARTS)
-            run = self._winner(self._raced, starts, EXACT_FINISH)
+            run = self._winner(self._sampled, starts, EXACT_FINISH)
             return Candidate(self._merit(run), run)
-        shared = _sharing_edges(self._raced)
+        shared = _sharing_edges(self._sampled)
         first = self._run(shared, self._from_classes(shared, size, fit), FINISH)
         first = self._with_own_edges(first, [Run(first.model)])
         others = self._challengers(size, fit, first)
@@ -225,7 +229,7 @@ class GroupSearch:
         return max([Candidate(self._merit(first), first), *found], key=attrgetter("merit"))
 
     def _on_all_rows(self, run: Run) -> Run:
-        if self._raced is self.whole:
+        if self._sampled is self.whole:
             return run
         problem = _sharing_edges(self.whole) if shares_edges(run.model) else self.whole
         return self._run(problem, Run(run.model), self._finish._replace(tol=10 * self._finish.tol))
@@ -236,11 +240,15 @@ class GroupSearch:
 
     def fit_once(self, size: int) -> Run:
         """One of the independent fits."""
-        return self._one_group() if size == 1 else self._on_all_rows(self._fit_raced(size, 0).run)
+        return (
+            self._one_group() if size == 1 else self._on_all_rows(self._fit_on_sample(size, 0).run)
+        )
 
     def run(self, sizes: Sequence[int]) -> dict[int, Size]:
-        rows, jobs = self._raced.rows, list(product(sorted(set(sizes) - {1}), range(N_FITS)))
-        runs = dict(zip(jobs, self.monitor.side_by_side(lambda job: self._fit_raced(*job), jobs)))
+        rows, jobs = self._sampled.rows, list(product(sorted(set(sizes) - {1}), range(N_FITS)))
+        runs = dict(
+            zip(jobs, self.monitor.side_by_side(lambda job: self._fit_on_sample(*job), jobs))
+        )
 
         def best_of(size: int) -> Size:
             if size == 1:

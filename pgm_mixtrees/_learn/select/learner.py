@@ -23,7 +23,7 @@ from ..em.driver import Run, Stop, Stopping, after_steps, run_em
 from ..em.steps import Problem, evaluate
 from ..tables.back_off import BackOffTables
 from ..tables.free import CellPrior, FreeTables
-from ..tables.marginals import expected_totals, with_shares
+from ..tables.marginals import expected_totals, with_marginals
 from ..trees.chow_liu import chow_liu
 from ..trees.edges import EdgeRule
 from ..weighting import WeightedBlock, WeightedRows, responsibilities
@@ -89,7 +89,9 @@ class Learner:
         states = self.tables.states
         logs = states.bumps(sample(self.tree, size, rng))
         forests = Forests.edgeless(states.arities, size)
-        return Mixture.from_counts(forests, np.ones(size), (states.shares * np.exp(logs)).ravel())
+        return Mixture.from_counts(
+            forests, np.ones(size), (states.marginals * np.exp(logs)).ravel()
+        )
 
     def start(self, size: int, init: str, seed: tuple[int, ...]) -> Mixture:
         if size == 1:
@@ -121,7 +123,7 @@ class Learner:
         run = run_em(problem, Run(model, [evaluate(problem, model)], stop, score), stopping)
         fitted = replace(run.model, effective=model.effective)
         totals = self._totals if self.rows.complete else expected_totals(self.rows, fitted)
-        return replace(run, model=with_shares(fitted, totals))
+        return replace(run, model=with_marginals(fitted, totals))
 
     @cached_property
     def _totals(self) -> np.ndarray:

@@ -91,13 +91,13 @@ class BackOff:
         list(thread_map(refine, thread_spans(len(nodes), len(counts))))
         return found
 
-    def _shares(self, forests: Forests) -> np.ndarray:
-        """For each cell, the share of its state."""
-        return self.states.shares[forests.cell_states % len(self.states.shares)]
+    def _marginals(self, forests: Forests) -> np.ndarray:
+        """For each cell, the marginal probability of its state."""
+        return self.states.marginals[forests.cell_states % len(self.states.marginals)]
 
     def _whole(self, forests: Forests, nodes: np.ndarray, counts: np.ndarray) -> Estimates:
-        shares = self._shares(forests)
-        return self._refined(forests, nodes, counts, (shares, shares.copy()), 1.0)
+        marginals = self._marginals(forests)
+        return self._refined(forests, nodes, counts, (marginals, marginals.copy()), 1.0)
 
     def backed_off(
         self, forests: Forests, counts: np.ndarray, whole_counts: np.ndarray, damping: float
@@ -164,7 +164,7 @@ class BackOffTables(BackOff, EdgeScorer):
         parents = np.where(np.arange(d) == hubs[:, None], -1, hubs[:, None])
         stars = Forests(arities, parents.astype(np.int32))
         counts = self.whole_pairs.table_counts(stars)
-        alone = np.add.reduceat(counts * np.log(self._shares(stars)), stars.offsets.ravel())
+        alone = np.add.reduceat(counts * np.log(self._marginals(stars)), stars.offsets.ravel())
         return (self._whole(stars, np.arange(parents.size), counts).scores - alone).reshape(-1, d)
 
     def _gains_of_states(self) -> np.ndarray:

@@ -75,15 +75,17 @@ class MarginalSmoothing(NamedTuple):
     """
 
     per_cell: float
-    shares: np.ndarray  # (all states,)
+    marginals: np.ndarray  # (all states,)
 
     def counts(self, forests: Forests) -> np.ndarray:
         starts, arities = starts_of(forests.arities), forests.arities
-        line, state = forests.cell_places()
-        of_parent = np.append(self.shares, 1.0)[forests.per_cell(starts[forests.parents]) + line]
-        of_lines = (of_parent * forests.per_cell(forests.heights) + 1) / 2  # a rare one needs some
-        of_node = self.shares[forests.per_cell(starts[:-1]) + state] * forests.per_cell(arities)
-        return self.per_cell * of_lines * of_node
+        parent_state, state = forests.cell_places()
+        of_parent = np.append(self.marginals, 1.0)[
+            forests.per_cell(starts[forests.parents]) + parent_state
+        ]
+        of_rows = (of_parent * forests.per_cell(forests.heights) + 1) / 2  # a rare one needs some
+        of_node = self.marginals[forests.per_cell(starts[:-1]) + state] * forests.per_cell(arities)
+        return self.per_cell * of_rows * of_node
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +124,7 @@ class FreeTables(Family):
     def fit_start(self, forests: Forests, masses: np.ndarray, counts: np.ndarray) -> Mixture:
         counts = self._smoothed(forests, counts)
         sums = forests.row_sums(counts)
-        scale = np.where(sums > 0, np.minimum(sums, 1.0), 1.0)  # a light line is not swamped
+        scale = np.where(sums > 0, np.minimum(sums, 1.0), 1.0)  # a light row is not swamped
         counts += scale * forests.per_cell(START_SMOOTHING / forests.sizes)
         return Mixture.from_counts(forests, masses, counts)
 

@@ -15,21 +15,21 @@ from ..._data.columns import Column
 from .ordered import OrderedStates
 
 LEAST_VARIANCE = 1e-3  # of standardised scores; the states are no finer
-# Normal scores copy each state's share from the rows, which gains half a nat a state by chance.
+# Normal scores copy each state's frequency from the rows, which gains half a nat a state by chance.
 # At the cost of a correction, so many parameters for each state make that AIC's charge of one nat.
 PARAMETERS_PER_STATE = 0.5
 
 
-def _axes(column: Column, shares: np.ndarray) -> np.ndarray:
+def _axes(column: Column, marginals: np.ndarray) -> np.ndarray:
     """(2, states): each state's standardised mean, and the logarithm of its width."""
     assert column.scale is not None and column.cuts is not None
     size = np.abs(column.scale.means).max()  # lest squares overflow
     means, cuts = column.scale.means / size, np.array(column.cuts) / size
     inner = np.diff(cuts)
     tails = np.maximum(2 * np.abs(means - np.r_[cuts, cuts[-1]])[[0, -1]], inner[[0, -1]])
-    centred = means - shares @ means
+    centred = means - marginals @ means
     widths = np.maximum(np.r_[tails[0], inner, tails[1]], 1e-300)
-    return np.array([centred / np.sqrt(shares @ centred**2), np.log(widths / widths.max())])
+    return np.array([centred / np.sqrt(marginals @ centred**2), np.log(widths / widths.max())])
 
 
 def _normal_fit(axes: np.ndarray, totals: np.ndarray, starts: np.ndarray) -> np.ndarray:
@@ -49,7 +49,7 @@ def _normal_fit(axes: np.ndarray, totals: np.ndarray, starts: np.ndarray) -> np.
 class MeasuredScale(NamedTuple):
     """The axes of the smooth tables, with each measurement on its own scale."""
 
-    axes: np.ndarray  # as `OrderedStates` would give them: score, log base measure, share
+    axes: np.ndarray  # as `OrderedStates` would give them: score, log base measure, marginal
     savings: np.ndarray  # (d,): the parameters that normal scores have more; 0 with no choice
 
     @classmethod
@@ -59,7 +59,7 @@ class MeasuredScale(NamedTuple):
         for j, column in enumerate(columns):
             if column.smooth and column.scale and not (column.scale.wild or column.gap_state):
                 own = slice(*states.starts[j : j + 2])
-                axes[:2, own] = _axes(column, states.shares[own])
+                axes[:2, own] = _axes(column, states.marginals[own])
                 savings[j] = PARAMETERS_PER_STATE * (states.arities[j] - 2)
         return cls(axes, savings) if savings.any() else None
 
@@ -77,5 +77,7 @@ class MeasuredScale(NamedTuple):
 
 
 def normal_axes(states: OrderedStates) -> np.ndarray:
-    """(3, all states): on these, a standard normal gives each state its share in the whole data."""
-    return np.array([states.scores, np.log(states.shares) + states.scores**2 / 2, states.shares])
+    """(3, all states): on these, a standard normal gives the marginals of the whole data."""
+    return np.array(
+        [states.scores, np.log(states.marginals) + states.scores**2 / 2, states.marginals]
+    )

@@ -15,49 +15,51 @@ from ..._data.kinds import MAX_WHOLE_NUMBERS
 from ..._data.rows import Rows
 from ..._model.forests import Forests, code_type, starts_of
 from ..._model.inference import MISSING
-from .marginals import state_shares
+from .marginals import smoothed_marginals
 
 N_GROUPS = 8  # of a column with more states than a short scale: enough to see a step or a U
 LABEL_BUMP = 1.0  # the logarithm of the factor for the label of a start's centre
 
 
-def normal_scores(shares: np.ndarray) -> np.ndarray:
-    """The mean of a standard normal in each of its slices of these shares, scaled to variance 1."""
-    bounds = ndtri(np.append(0.0, np.cumsum(shares)[:-1]).clip(0, 1))
+def normal_scores(marginals: np.ndarray) -> np.ndarray:
+    """The mean of a standard normal in slices with these probabilities, scaled to variance 1."""
+    bounds = ndtri(np.append(0.0, np.cumsum(marginals)[:-1]).clip(0, 1))
     density = np.append(np.exp(-0.5 * bounds**2), 0.0)
-    means = -np.diff(density) / shares
-    return means / np.sqrt(shares @ means**2)
+    means = -np.diff(density) / marginals
+    return means / np.sqrt(marginals @ means**2)
 
 
-def _groups(shares: np.ndarray) -> np.ndarray:
-    if len(shares) <= MAX_WHOLE_NUMBERS:
-        return np.arange(len(shares))
-    return np.searchsorted(binning.by_quantiles(shares, N_GROUPS), range(len(shares)), "right")
+def _groups(marginals: np.ndarray) -> np.ndarray:
+    if len(marginals) <= MAX_WHOLE_NUMBERS:
+        return np.arange(len(marginals))
+    return np.searchsorted(
+        binning.by_quantiles(marginals, N_GROUPS), range(len(marginals)), "right"
+    )
 
 
 def _beside_unordered(
-    shares: np.ndarray, is_unordered: np.ndarray
+    marginals: np.ndarray, is_unordered: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The scores and groups of a column in which some states say nothing of high or low.
 
     Such a state has the middle score, and a group of its own.
     """
-    ordered = shares[~is_unordered]
-    scores, groups = np.zeros(len(shares)), np.full(len(shares), -1)
+    ordered = marginals[~is_unordered]
+    scores, groups = np.zeros(len(marginals)), np.full(len(marginals), -1)
     scores[~is_unordered] = normal_scores(ordered / ordered.sum()) / np.sqrt(ordered.sum())
     groups[~is_unordered] = _groups(ordered)
     return scores, np.cumsum(is_unordered | (np.diff(groups, prepend=-2) != 0)) - 1
 
 
-def _standardised(means: np.ndarray, shares: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def _standardised(means: np.ndarray, marginals: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """The states' `means`, with mean 0 and variance 1; or the `scores`, if they do not vary."""
     if not np.isfinite(means).all():
         return scores
-    values = np.zeros(len(shares))
+    values = np.zeros(len(marginals))
     values[: len(means)] = means / max(np.abs(means).max(), 1e-300)
-    weights = shares * (np.arange(len(shares)) < len(means))
+    weights = marginals * (np.arange(len(marginals)) < len(means))
     values = (values - np.average(values, weights=weights)) * (weights > 0)
-    deviation = np.sqrt(shares @ values**2)
+    deviation = np.sqrt(marginals @ values**2)
     return values / deviation if deviation > 0 else scores
 
 
@@ -81,23 +83,23 @@ class OrderedStates:
 
     arities: np.ndarray
     smooth: np.ndarray  # (d,)
-    shares: np.ndarray  # of each state in the whole data
+    marginals: np.ndarray  # the probability of each state in the whole data
     scores: np.ndarray  # of each state; 0 for a label
     groups: np.ndarray  # of each state, within its column
     values: np.ndarray  # of each state as measured, standardised; or else its score
 
     @classmethod
     def of(cls, rows: Rows) -> OrderedStates:
-        shares = np.split(state_shares(rows), starts_of(rows.arities)[1:-1])
-        columns = list(zip(shares, rows.smooth))
+        marginals = np.split(smoothed_marginals(rows), starts_of(rows.arities)[1:-1])
+        columns = list(zip(marginals, rows.smooth))
         scores = [normal_scores(one) if smooth else 0 * one for one, smooth in columns]
         groups = [_groups(one) if smooth else np.arange(len(one)) for one, smooth in columns]
         for j, is_unordered in rows.unordered.items():
-            scores[j], groups[j] = _beside_unordered(shares[j], is_unordered)
+            scores[j], groups[j] = _beside_unordered(marginals[j], is_unordered)
         values = list(scores)
         for j in rows.values.keys() - rows.unordered.keys():
-            values[j] = _standardised(rows.values[j], shares[j], scores[j])
-        by_state = map(np.concatenate, (shares, scores, groups, values))
+            values[j] = _standardised(rows.values[j], marginals[j], scores[j])
+        by_state = map(np.concatenate, (marginals, scores, groups, values))
         return cls(rows.arities, rows.smooth, *by_state)
 
     def as_measured(self, columns: np.ndarray) -> OrderedStates:
@@ -108,14 +110,14 @@ class OrderedStates:
     @property
     def normality(self) -> np.ndarray:
         """(d,): the correlation of each column's values with their scores."""
-        return np.add.reduceat(self.shares * self.values * self.scores, self.starts[:-1])
+        return np.add.reduceat(self.marginals * self.values * self.scores, self.starts[:-1])
 
     def with_labels(self, arities: np.ndarray) -> OrderedStates:
         """With more columns, whose labels are equally common."""
         return OrderedStates(
             np.append(self.arities, arities),
             np.append(self.smooth, np.zeros(len(arities), bool)),
-            np.append(self.shares, np.repeat(1 / arities, arities)),
+            np.append(self.marginals, np.repeat(1 / arities, arities)),
             np.append(self.scores, np.zeros(arities.sum())),
             np.concatenate([self.groups, *map(np.arange, arities)]),
             np.append(self.values, np.zeros(arities.sum())),
@@ -156,11 +158,11 @@ class OrderedStates:
     def near(self, column: int, centres: np.ndarray, spread: float) -> np.ndarray:
         """(centres, states): weights that favour each centre, and its neighbours if it has any."""
         own = slice(*self.starts[column : column + 2])
-        shares, scores = self.shares[own], self.scores[own]
+        marginals, scores = self.marginals[own], self.scores[own]
         if not self.smooth[column]:
-            return shares + (centres[:, None] == np.arange(len(shares)))
+            return marginals + (centres[:, None] == np.arange(len(marginals)))
         distances = (scores - scores[centres, None]) / spread
-        return shares * np.exp(-0.5 * distances**2) + 1e-3 * shares
+        return marginals * np.exp(-0.5 * distances**2) + 1e-3 * marginals
 
     def look_up(self, values: np.ndarray, codes: np.ndarray, missing: float) -> np.ndarray:
         """A value for each state, at the `codes` (d, rows)."""

@@ -28,7 +28,7 @@ from ..trees.edges import EdgeRule, Gains
 from ..trees.family import Family
 from ..weighting import WeightedRows
 from .free import FreeTables
-from .marginals import mend_shares, totals_of_states
+from .marginals import match_marginals, totals_of_states
 from .measured import MeasuredScale, normal_axes
 from .moments import MomentCounter, PairMoments
 from .ordered import OrderedStates
@@ -37,7 +37,7 @@ from .ordered import OrderedStates
 SHRINKAGE_SHARE = 0.1
 LEAST_PRIOR = 1e-3  # of a row. Without any, one row would ask for a variance of zero
 STRETCHES = 0.7, 1.3  # the limits of a common spread, which a few rows at one end cannot have
-SHARE_SWEEPS = 6  # in each M step, toward the shares of the groups of states
+MARGINAL_SWEEPS = 6  # in each M step, toward the marginals of the groups of states
 SPLIT_SLOPE = 5.0  # times the noise of a component that is split, at the ends of a smooth column
 # A whole row with the spread of all the data would make a tight group several times as wide.
 GROUP_PRIOR_SHARE = 0.02
@@ -77,7 +77,7 @@ class SmoothTables(Family):
         return normal_axes(self.states)
 
     def _axes(self, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
-        """The scores, base measure and shares of the states, and each scale's parameters."""
+        """The scores, base measure and marginals of the states, and each scale's parameters."""
         if self.measured is None:
             return self._normal_axes, 0.0
         return self.measured.choose(self._normal_axes, totals, self.states.starts, CORRECTION_COST)
@@ -143,7 +143,7 @@ class SmoothTables(Family):
         model, totals = self._fit(self.of_groups.fit, forests, masses, counts)
         states, uniform = self.states, len(model) * self.of_groups.prior.uniform
         totals += np.repeat(np.where(states.smooth, 0.0, uniform / states.arities), states.arities)
-        mend_shares(model, totals, states.all_groups, SHARE_SWEEPS)
+        match_marginals(model, totals, states.all_groups, MARGINAL_SWEEPS)
         return model
 
     def fit_start(self, forests: Forests, masses: np.ndarray, counts: np.ndarray) -> Mixture:

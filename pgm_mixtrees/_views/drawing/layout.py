@@ -22,7 +22,7 @@ HOOK = 8.0  # from the left of a stacked node to the trunk of its own children
 LANE = 7.0  # between the edges that lead to the next band
 
 
-class _Plan(NamedTuple):
+class _Shape(NamedTuple):
     twig: int  # subtrees of up to this many nodes are stacked
     rows: int  # in a stack
     depth: int  # layers in a band
@@ -62,7 +62,7 @@ def _push_together(item: _Item, space: float) -> None:
 
 
 @dataclass(eq=False)
-class _Band:
+class _Layers:
     """Consecutive layers of a tree, with their positions. A deep tree has several bands."""
 
     items: list[_Item]  # parents first
@@ -115,7 +115,7 @@ class _Planner:
             found.append(_Item("stack", nodes, item, item.layer + 1, outline, lefts))
         return found
 
-    def _below(self, item: _Item, plan: _Plan) -> list[_Item]:
+    def _below(self, item: _Item, plan: _Shape) -> list[_Item]:
         children, layer = self.children[item.nodes[0]], item.layer + 1
         small = [v for v in children if self.sizes[v] <= plan.twig]
         if len(small) < 2 or sum(self.sizes[v] for v in small) < 3:
@@ -129,7 +129,7 @@ class _Planner:
         ]
         return found + (self._stacks(item, small, plan.rows) if small else [])
 
-    def _band(self, roots: list[int], plan: _Plan) -> _Band:
+    def _band(self, roots: list[int], plan: _Shape) -> _Layers:
         top = _Item("top", [], None, -1, [])
         top.below = [self._node(v, top) for v in roots]
         items = list(top.below)
@@ -158,24 +158,24 @@ class _Planner:
             tops[-1], heights[-1] = tops[-1] - GAP * (reach[-1] < 1), 0.0
         ends = [tops[stack.layer] + self._stack_height(stack.nodes) for stack in stacks]
         width = top.x + max(right for _, right in top.outline)
-        return _Band(items, tops, heights, (width, max([tops[-1] + heights[-1], *ends])))
+        return _Layers(items, tops, heights, (width, max([tops[-1] + heights[-1], *ends])))
 
-    def bands(self, root: int, plan: _Plan) -> list[_Band]:
+    def bands(self, root: int, plan: _Shape) -> list[_Layers]:
         found = [self._band([root], plan)]
         while exits := found[-1].exits:
             found.append(self._band([item.nodes[0] for item in exits], plan))
         return found
 
-    def best_bands(self, root: int, room: tuple[float, float]) -> list[_Band]:
+    def best_bands(self, root: int, room: tuple[float, float]) -> list[_Layers]:
         """The plain tree if it fits the room; otherwise the plan that needs the least shrinking."""
-        plain = self.bands(root, _Plan(0, 0, len(self.boxes)))
+        plain = self.bands(root, _Shape(0, 0, len(self.boxes)))
         if plain[0].size[0] <= room[0] and plain[0].size[1] <= room[1]:
             return plain
         layers = len(plain[0].tops)
         depths = {math.ceil(layers / n) for n in (1, 2, 3, 4, 6, 8, 12, 20)}
         depths = {depth for depth in depths if depth >= 8} | {layers}
 
-        def cost(plan: _Plan) -> float:
+        def cost(plan: _Shape) -> float:
             bands = self.bands(root, plan)
             lanes = [len(band.exits) for band in bands]
             width = sum(band.size[0] + LANE * (n + 3) for band, n in zip(bands, lanes)) / room[0]
@@ -184,7 +184,7 @@ class _Planner:
             penalty = (1, 1.1, 1.6)[min(plan.twig, 2)] * (1.2 + 0.1 * max(lanes) if lanes[0] else 1)
             return (max(width, height, 1) + 0.05 * width * height) * penalty
 
-        plans = [_Plan(*stacking, depth) for stacking in _STACKINGS for depth in sorted(depths)]
+        plans = [_Shape(*stacking, depth) for stacking in _STACKINGS for depth in sorted(depths)]
         return self.bands(root, min(plans, key=cost))
 
     def _draw_stack(self, layout: NodeLayout, stack: _Item, top: float) -> dict[int, np.ndarray]:
@@ -201,7 +201,7 @@ class _Planner:
         outer = [v for v, left in stack.lefts.items() if left == TRUNK]
         return {v: elbows((stack.x, top), (stack.x, doors[v][1]), doors[v]) for v in outer}
 
-    def _draw_band(self, band: _Band) -> NodeLayout:
+    def _draw_band(self, band: _Layers) -> NodeLayout:
         layout = NodeLayout(np.array(band.size))
         for item in band.items:
             above, x, y = item.above, item.x, band.tops[item.layer]
