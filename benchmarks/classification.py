@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from sklearn.naive_bayes import CategoricalNB
 import pgm_mixtrees as pm
 
 SETS = "splice mushroom nursery car vote kr_vs_kp letter german_credit heart_cleveland adult"
+MANY_ROWS = 2000  # past which the mixtures get only the first two folds
 MEASURES = ("Error", "%", 2), ("Log loss", "Nats", 3), ("Time for a fold", "CPU seconds", 2)
 
 # Each method takes (training rows, their classes, test rows), and gives P(class) by label.
@@ -118,7 +120,9 @@ def run(quick: bool) -> None:
         X, y = public_data.table(name)
         for label, method in methods.items():
             if method:
-                folds = (delayed(_fold)(method, X, y, *fold) for fold in splitter.split(X, y))
+                is_slow = label.startswith("Mixture") and len(X) > MANY_ROWS
+                splits = islice(splitter.split(X, y), 2 if is_slow else None)
+                folds = (delayed(_fold)(method, X, y, *fold) for fold in splits)
                 found[label].append(np.mean(Parallel(-1)(folds), axis=0))
     for j, (title, unit, digits) in enumerate(MEASURES):
         lines = [
