@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
 from typing import NamedTuple, TypeVar
@@ -21,7 +21,7 @@ class _Budget(NamedTuple):
     """The threads of the current block."""
 
     available: Callable[[], int]  # how many it may use now; 0 outside any block
-    pool: ThreadPoolExecutor | None = None  # beside the caller
+    pool_for: Callable[[int], ThreadPoolExecutor] | None = None  # so many, the caller included
 
 
 _current: ContextVar[_Budget] = ContextVar("threads", default=_Budget(lambda: 0))  # noqa: B039
@@ -44,9 +44,10 @@ def thread_count() -> int:
 
 
 @contextmanager
-def _budget(most: int, available: Callable[[], int]) -> Iterator[None]:
-    with ThreadPoolExecutor(most - 1) if most > 1 else nullcontext() as pool:
-        token = _current.set(_Budget(available, pool))
+def _budget(available: Callable[[], int]) -> Iterator[None]:
+    with ExitStack() as pools:
+        pool_for = cache(lambda count: pools.enter_context(ThreadPoolExecutor(count - 1)))
+        token = _current.set(_Budget(available, pool_for))
         try:
             yield
         finally:
@@ -62,7 +63,7 @@ def threads(n_jobs: int | None) -> Iterator[None]:
     if n_jobs is not None and n_jobs < 0:
         n_jobs = max(1, _cores() + 1 + n_jobs)
     count = n_jobs or thread_count()
-    with _budget(count, lambda: count):
+    with _budget(lambda: count):
         yield
 
 
@@ -77,12 +78,12 @@ def thread_map(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     The caller is one of the threads: a thread that sleeps is slow to wake, and one too many makes
     two of them share a core.
     """
-    count, pool = _current.get().available(), _current.get().pool
+    count, pool_for = _current.get().available(), _current.get().pool_for
     workers = min(count, len(items))
-    if pool is None or workers <= 1:
+    if pool_for is None or workers <= 1:
         yield from map(function, items)
         return
-    work = partial(_with_threads, count // workers, function)
+    pool, work = pool_for(count), partial(_with_threads, count // workers, function)
     running: deque[tuple[T, Future[R]]] = deque()
 
     def next_result() -> R:
@@ -117,7 +118,7 @@ def job_map(
 
     def job(number: int) -> R:
         try:
-            with _budget(count, lambda: max(count // len(unfinished), 1)):
+            with _budget(lambda: max(count // len(unfinished), 1)):
                 return function(items[number])
         except BaseException as error:
             on_failure(error)

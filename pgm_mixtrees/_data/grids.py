@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import rel_entr
 
+from .rows import some_rows
+
 MOST_DECIMALS = 9
 EXACT_IN_FLOAT = 2**53  # a float holds every whole number below it
 USUAL_SHARE = 0.9  # of the distinct values, whose grid is taken for the column's
@@ -60,9 +62,7 @@ class Precision(NamedTuple):
 
 def _some(values: np.ndarray) -> np.ndarray:
     """A sample of at most SAMPLE values. Every n-th one would suggest a grid that is not there."""
-    if len(values) <= SAMPLE:
-        return values
-    return np.random.default_rng(0).choice(values, SAMPLE, replace=False)
+    return values[some_rows(len(values), SAMPLE)]
 
 
 def digits_of(numbers: np.ndarray, tolerance: float) -> np.ndarray:

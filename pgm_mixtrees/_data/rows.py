@@ -90,6 +90,13 @@ def block_size(n_rows: int, arities: np.ndarray) -> int:
     return size if count < 2 else -(-n_rows // (count + count % 2))  # even, for two threads
 
 
+def some_rows(n_rows: int, most: int) -> np.ndarray:
+    """At most so many positions, at random but always the same."""
+    if n_rows <= most:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False))
+
+
 class RowCount(NamedTuple):
     n_rows: int
     total: float  # their weight

@@ -205,7 +205,7 @@ class DiscreteModel(Estimator):
         return True
 
     @contextmanager
-    def _fitting(
+    def _task(
         self,
         settings: SimpleNamespace,
         X: Any,
@@ -224,13 +224,13 @@ class DiscreteModel(Estimator):
             rules = rules_of(getattr(settings, "rules", None), data.schema, X, sample_weight)
             yield Task(self._kind.__name__, settings, *data, seed, Monitor(progress), rules)
 
-    def _learn(self, task: Task) -> Fitted:
+    def _fit(self, task: Task) -> Fitted:
         """The fit itself, with any search."""
         raise NotImplementedError
 
     def _recipe(self, task: Task, fitted: Fitted) -> Recipe:
-        """How to fit other rows as `fitted` was. Without a search or components, by `_learn`."""
-        return lambda rows, _: self._learn(task.on(rows)).model
+        """How to fit other rows as `fitted` was. Without a search or components, by `_fit`."""
+        return lambda rows, _: self._fit(task.on(rows)).model
 
     def _predictor(self, task: Task, fitted: Fitted, joint: Any) -> Mixture | None:
         """A new `joint` fit after the discriminative training that `fitted` chose, if any."""
@@ -238,7 +238,8 @@ class DiscreteModel(Estimator):
 
     def _resampled(self, data: Training) -> Fitted:
         """The record of the fitted rows under other weights, for `bootstrap`."""
-        task, fitted = Task(self._kind.__name__, self._settings(), *data), self._fitted
+        fitted = self._fitted
+        task = Task(fitted.kind, fitted.settings or self._settings(), *data)
         model = self._recipe(task, fitted)(task.rows, fitted.model)
         predictor = self._predictor(task, fitted, model)
         return replace(fitted, model=model, predictor=predictor, classes=task.classes)

@@ -107,14 +107,14 @@ class Groups(ReportsRuns, Density):
         settings = self._settings()
         if not settings.effort:
             raise InputError(Option("effort"), " must be above 0, since a fit needs a start.")
-        with self._fitting(settings, X, None, sample_weight) as task:
-            fitted, unlabelled = self._learn(task), copy.copy(self)
+        with self._task(settings, X, None, sample_weight) as task:
+            fitted, unlabelled = self._fit(task), copy.copy(self)
             unlabelled._hold(fitted)
             labels = {"labels_": unlabelled._labels(X)}
         self._hold(replace(fitted, attributes={**fitted.attributes, **labels}))
         return self
 
-    def _learn(self, task: Task) -> Fitted:
+    def _fit(self, task: Task) -> Fitted:
         settings, rows = task.settings, task.rows
         problem = _problem(settings, task.schema, rows)
         sizes = settings.n_components or identified_sizes(problem, rows.n_rows, DEFAULT_SIZES)

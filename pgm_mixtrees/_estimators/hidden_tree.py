@@ -13,6 +13,7 @@ from .._fitted.record import Fitted, Form
 from .._fitting.task import Task
 from .._learn.em.hidden_tree import HiddenPlan, check_size, fit_hidden_tree, states_for
 from .._learn.em.training_set import TrainingSet
+from .._learn.select.recipes import Recipe
 from .density import Density
 
 
@@ -102,12 +103,11 @@ class HiddenTree(Density):
 
         {returns_self}
         """
-        with self._fitting(self._settings(), X, None, sample_weight) as task:
-            self._hold(self._learn(task, task.validation_rows(X_val, dense=True)))
+        with self._task(self._settings(), X, None, sample_weight) as task:
+            self._hold(self._fit(task, task.validation_rows(X_val, dense=True)))
         return self
 
-    def _learn(self, task: Task, held_out: Rows | None = None) -> Fitted:
-        """A resample is fitted afresh too: other edges give the hidden states other meanings."""
+    def _fit(self, task: Task, held_out: Rows | None = None) -> Fitted:
         settings, rows = task.settings, task.rows
         n_states = states_for(rows.total) if settings.n_states == "auto" else settings.n_states
         check_size(rows.arities, n_states, settings.n_ensemble)
@@ -122,3 +122,7 @@ class HiddenTree(Density):
             "validation_scores_": np.array(scores),
         }
         return task.record(model, form=Form.HIDDEN, attributes=attributes)
+
+    def _recipe(self, task: Task, fitted: Fitted) -> Recipe:
+        """Afresh, since other edges would give the hidden states other meanings."""
+        return super()._recipe(task.with_settings(n_states=fitted.attributes["n_states_"]), fitted)

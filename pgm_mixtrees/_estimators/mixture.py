@@ -260,9 +260,7 @@ class TreeMixture(ReportsRuns, Density):
                 f"The model to start from lacks the column(s) {listed(extra)}. Drop them, or "
                 "start afresh."
             )
-        with self._fitting(
-            settings, X, None, sample_weight, start.schema if start else None
-        ) as task:
+        with self._task(settings, X, None, sample_weight, start.schema if start else None) as task:
             plan, held_out = self._plan(settings, start, task.seed), task.validation_rows(X_val)
             check_sizes(task.rows, [plan.n_components], plan.n_ensemble)
             problem = _problem(settings, task.schema, plan.n_components, task.rows)
@@ -281,9 +279,8 @@ class TreeMixture(ReportsRuns, Density):
         return self
 
     def _recipe(self, task: Task, fitted: Fitted) -> Recipe:
-        settings = task.settings
-        if fitted.form is Form.SHARED:  # `from_trees` leaves the argument as it is
-            settings.shared_structure = True
+        # `from_trees` leaves the argument as it is.
+        settings = task.with_settings(shared_structure=fitted.form is Form.SHARED).settings
         stopped_early = any(run.stop is Stop.VALIDATION for run in fitted.runs or ())
         stopping = Stopping(self.n_iter_ if stopped_early else settings.max_iter, settings.tol)
         return PlainEM(partial(_problem, settings, task.schema, len(fitted.mixture)), stopping)

@@ -122,11 +122,11 @@ class TreeMixtureRegressor(RegressorMixin, ReportsRuns, JointModel):
         settings.numbers, settings.measured = "smooth", [name]
         if settings.categorical == "all":
             settings.categorical = features
-        with self._fitting(settings, table, None, sample_weight) as task:
-            self._hold(replace(self._learn(task), inputs=features))
+        with self._task(settings, table, None, sample_weight) as task:
+            self._hold(replace(self._fit(task), inputs=features))
         return self
 
-    def _learn(self, task: Task) -> Fitted:
+    def _fit(self, task: Task) -> Fitted:
         # As a table of counts, so that whole weights and repeated rows get the same folds.
         least_weight = min(task.rows.least_weight, 1.0)
         rows = replace(task.rows.gathered().compacted(), least_weight=least_weight)

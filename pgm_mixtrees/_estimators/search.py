@@ -13,11 +13,16 @@ from .._fitting.task import Task
 from .._learn.em.runs import check_sizes
 from .._learn.select.ensemble import Goal, fit_ensemble
 from .._learn.select.recipes import Recipe, SelfSmoothing
+from .._learn.trees.edges import EdgeRule
 from .density import Density
 from .mixture import TreeMixture
 from .reporting import ReportsRuns
 
 _MIXTURE_ARGUMENTS = "n_components", "init", "temperature"
+
+
+def _edge_rule(task: Task) -> EdgeRule:
+    return task.rule_for(task.rows.weighing_at_least_one().total)  # as the learner weighs them
 
 
 @documented
@@ -92,17 +97,17 @@ class TreeMixtureCV(ReportsRuns, Density):
 
         {returns_self}
         """
-        with self._fitting(self._settings(), X, None, sample_weight) as task:
-            self._hold(self._learn(task, task.validation_rows(X_val)))
+        with self._task(self._settings(), X, None, sample_weight) as task:
+            self._hold(self._fit(task, task.validation_rows(X_val)))
         return self
 
-    def _learn(self, task: Task, held_out: Rows | None = None) -> Fitted:
+    def _fit(self, task: Task, held_out: Rows | None = None) -> Fitted:
         settings = task.settings
         goal = Goal(settings.n_components, n_runs=1, effort=settings.effort)
-        if settings.n_components is None if self.ensemble == "auto" else settings.ensemble:
+        if settings.n_components is None if settings.ensemble == "auto" else settings.ensemble:
             goal = replace(goal, n_runs=None, max_iter=12)  # many short runs beat a few long ones
         check_sizes(task.rows, goal.sizes or [1])
-        choice = fit_ensemble(task.rows, held_out, goal, task.edge_rule, task.seed, task.monitor)
+        choice = fit_ensemble(task.rows, held_out, goal, _edge_rule(task), task.seed, task.monitor)
         best = choice.trials[choice.best].schedule
         attributes = {
             "cv_results_": choice.results(),
@@ -112,4 +117,4 @@ class TreeMixtureCV(ReportsRuns, Density):
         return task.record(choice.model, runs=RunReport.of(choice.runs), attributes=attributes)
 
     def _recipe(self, task: Task, fitted: Fitted) -> Recipe:
-        return SelfSmoothing(fitted.trials, task.edge_rule, task.seed)
+        return SelfSmoothing(fitted.trials, _edge_rule(task), task.seed)

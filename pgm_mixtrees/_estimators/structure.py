@@ -86,13 +86,13 @@ class _StructureLearner(OneGraph):
         """The edges with the most mutual information."""
         raise NotImplementedError
 
-    def _learn(self, task: Task) -> Fitted:
+    def _fit(self, task: Task) -> Fitted:
         function = task.settings.edge_weights_fn
         return task.record(reweighed(self._structure(task), task.rows, task.edge_rule, function))
 
     def _recipe(self, task: Task, fitted: Fitted) -> Recipe:
         # The information of all pairs is too large to keep for every resample.
-        return lambda rows, _: self._learn(task.on(rows)).structure._replace(pair_information=None)
+        return lambda rows, _: self._fit(task.on(rows)).structure._replace(pair_information=None)
 
 
 @documented
@@ -133,8 +133,8 @@ class ChowLiuStructure(_StructureLearner):
 
         {returns_self}
         """
-        with self._fitting(self._settings(), X, None, sample_weight) as task:
-            self._hold(self._learn(task))
+        with self._task(self._settings(), X, None, sample_weight) as task:
+            self._hold(self._fit(task))
         return self
 
     @property
@@ -222,6 +222,6 @@ class TANStructure(_StructureLearner):
         self._check_class_is_free(settings.required_edges + settings.forbidden_edges)
         if not isinstance(settings.categorical, str):  # the class always is
             settings.categorical = [c for c in settings.categorical if c != self.class_node]
-        with self._fitting(settings, *self._split(X, table, y), sample_weight) as task:
-            self._hold(replace(self._learn(task), class_name=self.class_node, inputs=table.names))
+        with self._task(settings, *self._split(X, table, y), sample_weight) as task:
+            self._hold(replace(self._fit(task), class_name=self.class_node, inputs=table.names))
         return self

@@ -66,11 +66,11 @@ class ChowLiuTree(OneGraph, Density):
 
         {returns_self}
         """
-        with self._fitting(self._settings(), X, None, sample_weight) as task:
-            self._hold(self._learn(task))
+        with self._task(self._settings(), X, None, sample_weight) as task:
+            self._hold(self._fit(task))
         return self
 
-    def _learn(self, task: Task) -> Fitted:
+    def _fit(self, task: Task) -> Fitted:
         prior = task.settings.equivalent_sample_size
         run, information = tree_and_information(TrainingSet(task.rows), prior, task.edge_rule)
         warn_unless_converged([run], drop_empty_columns_or_raise("equivalent_sample_size"))

@@ -12,13 +12,14 @@ from scipy.special import bdtrc
 from scipy.stats import rankdata
 
 from .._data.inputs import as_table
+from .._data.rows import some_rows
 from .._data.schema_builder import SchemaBuilder
 from .._data.sources import Labelled, read_training
 from .._fitting.rules import rules_of
 from .._rules.parts import PARTS
 from .._rules.rule import EXCEPTION_SHARE
 from .._rules.rulebook import Rulebook
-from .._rules.variables import Variable, read_values, some_rows, variables_of
+from .._rules.variables import Variable, read_values, variables_of
 from .._wording import InputError, InputWarning, counted, listed
 
 FEWEST_ROWS = 20

@@ -165,5 +165,6 @@ class Sample:
         blocks, _, incomplete = self._encoded
         parts = np.split(weights, np.cumsum([block.n_rows for block in blocks])[:-1])
         blocks = [replace(block, weights=part) for block, part in zip(blocks, parts)]
+        # A count now varies with the weights as well as with the rows.
         rows = replace(rows_of(fitted.schema, blocks, incomplete), dispersion=2.0)
         return self.model._resampled(Training(fitted.schema, rows, self.target))

@@ -167,7 +167,9 @@ def _for_edges(sample: Sample) -> Sample:
     """Cut a hidden tree's fit short: its edges come first, and the report needs no more."""
     if sample.fitted.form is not Form.HIDDEN:
         return sample
-    return replace(sample, model=copy(sample.model).set_params(max_iter=1, n_ensemble=1))
+    short = copy(sample.model).set_params(max_iter=1, n_ensemble=1)
+    short._hold(replace(sample.fitted, settings=short._settings()))
+    return replace(sample, model=short)
 
 
 def _check(sample: Sample) -> Check | None:

@@ -21,6 +21,7 @@ from scipy.special import betainc, rel_entr
 from scipy.stats import hypergeom
 
 from .._data.inputs import Table, as_table
+from .._data.rows import some_rows
 from .._model.forests import starts_of
 from .._model.inference import MISSING, Evidence, sample
 from .._model.mixture import log
@@ -266,7 +267,7 @@ def check_fit(
     rng = np.random.default_rng(0)
     weights = np.ones(table.n_rows) if weights is None else weights
     if table.n_rows > MAX_CHECKED_ROWS:
-        kept = np.sort(rng.choice(table.n_rows, MAX_CHECKED_ROWS, replace=False))
+        kept = some_rows(table.n_rows, MAX_CHECKED_ROWS)
         table, weights = table.take(kept), weights[kept]
     rows = _Binned.of_table(joint, table, weights, handle_unknown)
     n_drawn = int(np.clip(DRAWN_PER_ROW * weights.sum(), FEWEST_DRAWN, MAX_CHECKED_ROWS))

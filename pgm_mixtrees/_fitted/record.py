@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from enum import Enum
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,6 +83,7 @@ class Fitted:
     regression: pd.DataFrame | None = None  # of groups on covariates, as `regress` gave it
     outcomes: pd.DataFrame | None = None  # of groups, as `outcomes` gave them
     predictor: Mixture | None = None  # `model`, trained discriminatively for its last variable
+    settings: SimpleNamespace | None = None  # the checked arguments; a file has them apart
     outline_of: Fitted | None = None  # see `shown`
 
     def __getstate__(self) -> dict[str, Any]:

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from .._data.inputs import SparseTable, as_table, is_dask
-from .._data.rows import add
+from .._data.rows import add, some_rows
 from .._data.schema import Schema
 from .._data.sources import Labelled
 from .._limits import MAX_RULE_COLUMNS, MAX_RULE_ROWS
 from .._rules.finding import found_rules, given_rules
 from .._rules.rulebook import Rulebook
-from .._rules.variables import Sheet, read_values, some_rows, variables_of
+from .._rules.variables import Sheet, read_values, variables_of
 from .._wording import InputError, Option, warn
 
 _Part = tuple[np.ndarray, np.ndarray, pd.Index]  # values, weights and the names of some rows

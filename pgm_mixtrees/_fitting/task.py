@@ -38,9 +38,16 @@ class Task:
         """The same task on a resample or a fold."""
         return replace(self, rows=rows)
 
-    @cached_property
+    def with_settings(self, **changes: Any) -> Task:
+        return replace(self, settings=SimpleNamespace(**vars(self.settings) | changes))
+
+    def rule_for(self, total: float) -> EdgeRule:
+        """The rule for edges in rows of some `total` weight, on which BIC's penalty depends."""
+        return edge_rule(self.settings, self.schema, total)
+
+    @property
     def edge_rule(self) -> EdgeRule:
-        return edge_rule(self.settings, self.schema, self.rows.total)
+        return self.rule_for(self.rows.total)
 
     @cached_property
     def by_class(self) -> ClassRows:
@@ -72,4 +79,4 @@ class Task:
     def record(self, model: Any, **facts: Any) -> Fitted:
         """The record of a model of these rows. `facts` are further fields of it."""
         facts |= {"classes": self.classes, "training_summary": self._summary, "rules": self.rules}
-        return Fitted(self.kind, self.schema, model, **facts)
+        return Fitted(self.kind, self.schema, model, settings=self.settings, **facts)

@@ -19,6 +19,7 @@ from .._data.binning import nearest
 from .._data.columns import Column, Factorized
 from .._data.grids import MOST_DECIMALS, digits_of
 from .._data.inputs import Table
+from .._data.rows import some_rows
 from .._data.schema import Schema
 from .._data.units import SECOND, Unit
 from .._model.inference import MISSING
@@ -212,10 +213,3 @@ class Sheet(NamedTuple):
 
     def some(self, most: int) -> Sheet:
         return self.take(some_rows(self.n_rows, most)) if self.n_rows > most else self
-
-
-def some_rows(n_rows: int, most: int) -> np.ndarray:
-    """At most so many positions, at random but always the same."""
-    if n_rows <= most:
-        return np.arange(n_rows)
-    return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False))

@@ -100,9 +100,11 @@ def test_tan_keeps_required_and_forbidden_edges(alpha):
     assert wanted in edges and set(barred) not in edges and len(edges) == X.shape[1] - 1
 
 
-def test_weights_that_are_shares_give_the_same_classifier():
+@pytest.mark.parametrize("name", ["TANClassifier", "MultinetClassifier"])
+@pytest.mark.parametrize("penalty", [0, "bic"])
+def test_weights_that_are_shares_give_the_same_classifier(name, penalty):
     X, y = labelled()
-    found, expected = (pm.TANClassifier().fit(X, y, w) for w in (1 / len(X), None))
+    found, expected = (fit(name, X, y, w, edge_penalty=penalty) for w in (1 / len(X), None))
     np.testing.assert_allclose(found.predict_proba(X), expected.predict_proba(X))
 
 

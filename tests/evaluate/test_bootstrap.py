@@ -201,3 +201,15 @@ def test_refits_of_overlapping_groups_spread_as_fits_to_new_rows_do():
     refits = mt.bootstrap(model.fit(rows(0)), rows(0), n_resamples=25, random_state=0)._refits
     # Converged fits to 25 such tables have a deviation of 0.043. Refits that stop early have 0.026.
     assert np.std([refit.mixture.weights[0] for refit in refits]) > 0.034
+
+
+def test_resamples_have_the_settings_of_the_fit_and_not_later_ones():
+    X = chain("abc", 200)
+    model = mt.ChowLiuTree().fit(X).set_params(edge_penalty=1e6)
+    assert mt.bootstrap(model, X, n_resamples=3, random_state=0).edges_.share.tolist() == [1, 1]
+
+
+def test_resamples_of_hidden_trees_keep_their_number_of_states():
+    X = chain("ab", 100)  # a hair fewer rows would get 7 states
+    resamples = mt.bootstrap(mt.HiddenTree(max_iter=1).fit(X), X, n_resamples=20, random_state=0)
+    assert {refit.mixture.arities[-1] for refit in resamples._refits} == {8}

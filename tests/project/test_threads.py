@@ -55,3 +55,17 @@ def test_the_last_job_takes_over_the_threads_of_the_others():
 
     with threads(2):
         assert job_map(job, [True, False], print) == [2, 1] and counts == [1, 1]
+
+
+def test_jobs_with_inner_maps_stay_within_the_threads():
+    running, seen = set(), []
+
+    def work(item):
+        running.add(threading.get_ident())
+        time.sleep(0.005)
+        seen.append(len(running))
+        running.remove(threading.get_ident())
+
+    with threads(8):
+        job_map(lambda _: list(thread_map(work, range(12))), range(4), print)
+    assert len(seen) == 48 and max(seen) <= 8

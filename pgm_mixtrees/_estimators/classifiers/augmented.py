@@ -81,7 +81,7 @@ class NaiveBayesClassifier(DiscreteClassifier):
     def _settings(self) -> SimpleNamespace:
         return SimpleNamespace(**vars(super()._settings()), counts_pairs=False)
 
-    def _learn(self, task: Task) -> Fitted:
+    def _fit(self, task: Task) -> Fitted:
         return _with_tables(task, task.by_class.edgeless())
 
     to_pgmpy = _to_pgmpy
@@ -120,8 +120,9 @@ class TANClassifier(DiscreteClassifier):
     ) -> None:
         self._store(locals())
 
-    def _learn(self, task: Task) -> Fitted:
-        return _with_tables(task, task.by_class.trees(replace(task.edge_rule, shared=True)))
+    def _fit(self, task: Task) -> Fitted:
+        rule = replace(task.rule_for(task.by_class.rows.total), shared=True)
+        return _with_tables(task, task.by_class.trees(rule))
 
     to_pgmpy = _to_pgmpy
 
@@ -163,14 +164,14 @@ class SPODEClassifier(DiscreteClassifier):
     ) -> None:
         self._store(locals())
 
-    def _learn(self, task: Task) -> Fitted:
+    def _fit(self, task: Task) -> Fitted:
         data, schema, found = task.by_class, task.schema, {}
-        if self.super_parent is None:
+        if task.settings.super_parent is None:
             losses = data.hub_losses()
             hub = int(np.argmax(losses <= losses.min() + 1e-10))
             found["cv_log_loss_"] = pd.Series(losses, pd.Index(schema.names, tupleize_cols=False))
         else:
-            hub = schema.position(self.super_parent, "super_parent")
+            hub = schema.position(task.settings.super_parent, "super_parent")
         star = data.stars(np.array([hub]))
         return _with_tables(task, star, super_parent_=schema.names[hub], **found)
 
@@ -204,6 +205,6 @@ class AODEClassifier(DiscreteClassifier):
     ) -> None:
         self._store(locals())
 
-    def _learn(self, task: Task) -> Fitted:
+    def _fit(self, task: Task) -> Fitted:
         stars = task.by_class.stars(np.arange(len(task.schema.names)))
         return _with_tables(task, stars, task.by_class.hub_weights())

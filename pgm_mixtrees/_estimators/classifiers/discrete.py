@@ -36,7 +36,7 @@ def _conditional(task: Task, fitted: Fitted) -> ConditionalFit:
 
 
 class DiscreteClassifier(Classifier, JointModel):
-    """A subclass gives `_learn`, whose mixture has the class as its last column."""
+    """A subclass gives `_fit`, whose mixture has the class as its last column."""
 
     _takes_sparse = False
 
@@ -66,10 +66,10 @@ class DiscreteClassifier(Classifier, JointModel):
         {returns_self}
         """
         self._require_classes(y)
-        with self._fitting(self._settings(), X, y, sample_weight) as task:
+        with self._task(self._settings(), X, y, sample_weight) as task:
             assert task.classes is not None
             task.classes.costs(self.cost_matrix)  # wrong ones fail now, not at the first prediction
-            fitted = self._learn(task)
+            fitted = self._fit(task)
             if task.settings.objective == "conditional":
                 fitted = self._with_predictor(task, fitted)
         name, given = class_name_of(y, task.schema.positions), task.settings.class_node

@@ -1,7 +1,6 @@
 """Classifiers whose trees differ: a mixture for each class, or one over features and class."""
 
 from collections.abc import Hashable
-from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,7 +11,6 @@ from ..._docstrings import documented
 from ..._fitted.record import Fitted, Form, RunReport
 from ..._fitting.progress import drop_empty_columns_or_raise, warn_unless_converged
 from ..._fitting.task import Task
-from ..._fitting.training import edge_rule
 from ..._learn.classify.mixtures import Multinet, class_last, joint_of, results_by_class
 from ..._learn.em.runs import check_sizes, ensemble_of
 from ..._learn.select.ensemble import Goal, average, fit_ensemble
@@ -39,7 +37,7 @@ def _multinet(task: Task) -> Multinet:
     priors |= {name: rows for name, rows in _FIXED_PRIORS.items() if priors[name] == "auto"}
     return Multinet(
         task.by_class,
-        partial(edge_rule, settings, task.schema),
+        task.rule_for,
         task.seed,
         settings.n_components,
         settings.n_ensemble,
@@ -108,10 +106,10 @@ class MultinetClassifier(ReportsRuns, DiscreteClassifier):
     ) -> None:
         self._store(locals())
 
-    def _learn(self, task: Task) -> Fitted:
+    def _fit(self, task: Task) -> Fitted:
         if _backs_off(task.settings):
             data = task.by_class.smoothed_by("auto")
-            run = data.fit_tables(data.trees(task.edge_rule))
+            run = data.fit_tables(data.trees(task.rule_for(data.rows.total)))
             warn_unless_converged([run], drop_empty_columns_or_raise("shrinkage"))
             joint = joint_of_classes(run.model, np.arange(data.n_classes), task.class_priors)
             return task.record(joint, form=Form.MULTINET, runs=RunReport.of([run]))
@@ -191,7 +189,7 @@ class TreeMixtureClassifier(DiscreteClassifier):
     ) -> None:
         self._store(locals())
 
-    def _learn(self, task: Task) -> Fitted:
+    def _fit(self, task: Task) -> Fitted:
         settings, rows = task.settings, class_last(task.rows, task.by_class.n_classes)
         sizes = None if settings.n_components == "auto" else [settings.n_components]
         check_sizes(rows, sizes or [1], settings.n_ensemble)

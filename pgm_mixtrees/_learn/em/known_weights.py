@@ -1,7 +1,8 @@
 """The EM step that is extrapolated: on the tables of fixed edges.
 
-In a single tree, or a classifier with a tree for each class, each row's component is known and
-only cells are missing. One pass of messages then gives both the objective and the counts.
+Latent classes take it with their responsibilities. In a single tree, or a classifier with a tree
+for each class, each row's component is known and only cells are missing. One pass of messages then
+gives both the objective and the counts.
 """
 
 from collections.abc import Callable

@@ -33,7 +33,7 @@ class TrainingSet:
     whole: TrainingSet | None = None  # that these rows are a part of
 
     def part(self, rows: Rows) -> TrainingSet:
-        """Some of the rows. They are counted in the same way, so that counts can be added."""
+        """Some of the rows, with the whole table's normal scores and layout of pair counts."""
         return TrainingSet(rows, self)
 
     @cached_property

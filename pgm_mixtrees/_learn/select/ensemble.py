@@ -23,7 +23,7 @@ from ..em.driver import Run
 from ..em.runs import Monitor
 from ..splits import hold_out, sample_of
 from ..trees.edges import EdgeRule
-from .learner import SETTLING_STEPS, Learner, Schedule
+from .learner import STEPS_WITHOUT_EDGES, Learner, Schedule
 from .trials import SMALL_SIZE, HeldOut, Trial, Trials
 
 SIZES, ENSEMBLE_SIZES = (2, 3, 4, 8, 16, 32, 64, 128, 256, 512), (2, 5, 16, 48, 144, 432)
@@ -102,7 +102,7 @@ def _try_sizes(trials: Trials, goal: Goal, monitor: Monitor) -> list[Trial]:
     sizes = goal.sizes_to_try(trials.learner)
     single = trials.of_size(1, "independent") if 1 in sizes else []
     grow = partial(trials.grow, [size for size in sizes if size > 1], goal.sizes is None)
-    by_start = monitor.side_by_side(grow, list(SETTLING_STEPS))
+    by_start = monitor.side_by_side(grow, list(STEPS_WITHOUT_EDGES))
     return single + sorted(sum(by_start, []), key=lambda trial: trial.size)
 
 

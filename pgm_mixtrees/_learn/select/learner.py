@@ -30,7 +30,7 @@ from ..weighting import WeightedBlock, WeightedRows, responsibilities
 
 # Steps without edges in each kind of start. Those find groups that differ in their marginals, but
 # spend components on dependence that an edge would give.
-SETTLING_STEPS = {"independent": 6, "random": 0}
+STEPS_WITHOUT_EDGES = {"independent": 6, "random": 0}
 TOLERANCE = 1e-3  # nats a row, below which a step is not worth taking
 
 
@@ -97,7 +97,7 @@ class Learner:
         if size == 1:
             return self.tree
         centres = self._around_centres(size, np.random.default_rng(seed))
-        return after_steps(self._step_without_edges, centres, SETTLING_STEPS[init])
+        return after_steps(self._step_without_edges, centres, STEPS_WITHOUT_EDGES[init])
 
     def _step_without_edges(self, model: Mixture) -> Mixture:
         weighted, masses = self._weigh(model, 1.0)

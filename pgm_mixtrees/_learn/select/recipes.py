@@ -21,7 +21,7 @@ from ..trees.edges import EdgeRule
 from .learner import Learner, Schedule
 from .members import members_of, with_members
 
-Recipe = Callable[[Rows, Any], Any]  # from the rows, and a start or None, to a model
+Recipe = Callable[[Rows, Any], Any]  # from rows and a start to a model; a predictor's takes None
 
 # A resample's optimum is only about a nat better than the start in any one direction, and EM creeps
 # where components overlap. So it goes on until all rows together gain less than this.

@@ -97,7 +97,7 @@ class Trial(NamedTuple):
         return self.schedule.n_components
 
     def again(self, learner: Learner, start: Mixture) -> Run:
-        """A run by the same schedule. It has not converged if this one had not."""
+        """A run by the same schedule. If `max_iter` cut the trial short, it says so too."""
         _, _, temperature, n_steps, n_iter = self.schedule
         run = learner.follow(start, temperature, n_steps, n_iter)
         return replace(run, stop=Stop.MAX_ITER) if self.run.stop is Stop.MAX_ITER else run

@@ -75,7 +75,10 @@ class Family(EdgeScorer):
 
     @abstractmethod
     def fit(self, forests: Forests, masses: np.ndarray, counts: np.ndarray) -> Mixture:
-        """The weights and tables that maximise the objective, given the tables' counts."""
+        """The weights and tables that maximise the objective, given the tables' counts.
+
+        Unless every cell is a parameter, the result's `effective` must count them, for BIC.
+        """
 
     @abstractmethod
     def log_prior(self, model: Mixture) -> float:
