@@ -34,8 +34,9 @@ N_PICKS, FEWEST_RUNS, MOST_RUNS = 8, 3, 32
 # learned those rows by heart, and would take all the weight when their gaps are filled.
 WORST_MEMBER = 1.0
 # The nats on all held-out rows that twice the trees must gain. The best of many trials wins a few
-# by chance. An ensemble is past reading anyway, so it is charged less.
-DOUBLING, ENSEMBLE_DOUBLING = 10.0, 0.2
+# by chance. Mixed sizes are past reading anyway, and are charged less. Several runs of one size
+# average out the noise of a large trial, and cannot repeat the luck of a small one.
+ONE_RUN_CHARGE, MIXED_SIZES_CHARGE, SEVERAL_RUNS_CHARGE = 10.0, 0.2, -3.0
 # With an effort of 1, an ensemble has a tree for every 3 rows, within these bounds and cells.
 ROWS_PER_TREE, FEWEST_TREES, MOST_TREES, MOST_CELLS = 3, 256, 4096, 4_000_000
 
@@ -49,6 +50,12 @@ class Goal:
     effort: float = 1.0
     predicts: bool = False  # whether only the last column is judged, given the others
     max_iter: int = 30
+
+    @property
+    def doubling_charge(self) -> float:
+        if self.n_runs is None:
+            return MIXED_SIZES_CHARGE
+        return ONE_RUN_CHARGE if self.n_runs == 1 else SEVERAL_RUNS_CHARGE
 
     def most_trees(self, rows: Rows, cells_per_tree: float) -> float:
         trees = np.clip(rows.total / ROWS_PER_TREE, FEWEST_TREES, MOST_TREES)
@@ -164,7 +171,7 @@ def fit_ensemble(
     trials = _try_sizes(Trials(learner, held_out, seed, goal.max_iter, goal.n_runs), goal, monitor)
 
     scores = np.array([trial.score for trial in trials])
-    charge = (DOUBLING if goal.n_runs == 1 else ENSEMBLE_DOUBLING) * held_out.per_row
+    charge = goal.doubling_charge * held_out.per_row
     criteria = scores - charge * np.log2([trial.size for trial in trials])
     if goal.n_runs:
         allotted = _of_best_size(trials, trials[criteria.argmax()], goal.n_runs, held_out)
