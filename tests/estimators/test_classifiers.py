@@ -130,7 +130,10 @@ def test_default_smoothing_rules_nothing_out_and_fades(name):
     X, y = labelled(300)
     options = {"super_parent": "b"} if name == "SPODEClassifier" else {}
     auto, plain = (fit(name, X, y, np.full(300, 1e6), alpha=a, **options) for a in ("auto", 0))
-    np.testing.assert_allclose(auto.predict_proba(X), plain.predict_proba(X), atol=1e-3)
+    for found, expected in zip(auto.networks_, plain.networks_, strict=True):
+        for node in expected:
+            tables = (network.get_cpds(node).values for network in (found, expected))
+            np.testing.assert_allclose(*tables, atol=1e-3)
 
 
 def test_the_super_parent_has_the_least_leave_one_out_loss():
@@ -151,8 +154,19 @@ def test_the_super_parent_has_the_least_leave_one_out_loss():
 def test_aode_is_the_mean_of_the_joints_of_all_spodes(alpha, missing):
     X, y = labelled(missing=missing)
     each = [SPODEClassifier(hub, alpha=alpha).fit(X, y).predict_joint_log_proba(X) for hub in X]
-    found = AODEClassifier(alpha=alpha).fit(X, y).predict_joint_log_proba(X)
-    np.testing.assert_allclose(found, np.log(np.exp(each).mean(0)), atol=2e-3 if missing else 1e-12)
+    model = AODEClassifier(alpha=alpha).fit(X, y)
+    expected = np.log(np.average(np.exp(each), axis=0, weights=model.network_weights_))
+    atol = 2e-3 if missing else 1e-12
+    np.testing.assert_allclose(model.predict_joint_log_proba(X), expected, atol=atol)
+    assert np.allclose(model.network_weights_, 1 / 4) == (alpha != "auto")
+
+
+def test_a_default_aode_weighs_its_super_parents_by_their_held_out_loss():
+    X, y = labelled(600)
+    X["noise"] = np.random.default_rng(5).choice(list("abc"), len(X))
+    weights = AODEClassifier().fit(X, y).network_weights_
+    losses = SPODEClassifier().fit(X, y).cv_log_loss_
+    assert weights[-1] < 0.1 and (np.diff(weights[np.argsort(losses)]) < 1e-12).all()
 
 
 @pytest.mark.parametrize(
