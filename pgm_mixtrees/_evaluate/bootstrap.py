@@ -226,8 +226,8 @@ class Resamples:
         """Multiple imputation: each resample draws the missing cells once.
 
         The copies differ both by what is unknown of each row and by what is unknown of the model,
-        as Rubin's rules need. The draws are weighted to keep the correlations that `X` has, which
-        a model alone would understate.
+        as Rubin's rules need. The draws are weighted to keep the correlations of the numbers in
+        `X`, which a model alone would understate.
 
         Parameters
         ----------

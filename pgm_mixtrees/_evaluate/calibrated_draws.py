@@ -3,10 +3,11 @@
 A model that predicts well smooths its tables and drops weak edges, so its draws understate
 correlations. Each row with gaps therefore gets several candidates, and one is chosen by its weight
 
-    N(row; the table's means and covariances) / N(row; the model's means and covariances).
+    N(numbers | labels; the table's moments) / N(numbers | labels; the model's moments).
 
-That restores what the model misses of the linear relations, and keeps the rest of it. The table's
-moments depend on the weights in turn, and are found by EM.
+That restores what the model misses of the numbers' linear relations, and keeps the rest of it. The
+labels keep the model's distribution: a normal has no place for them, and would overshoot. The
+table's moments depend on the weights in turn, and are found by EM.
 """
 
 from __future__ import annotations
@@ -30,7 +31,9 @@ MOST_FEATURES = 400
 LEAST_ROWS = 5  # that a label is expected in, if it is to be a feature
 PRIOR_ROWS = 2  # for each feature, pseudocounts of the model's own rows in the table's moments
 RIDGE = 1e-3  # on the variances of the standardised features
-EM_STEPS = 10
+# Enough unless most of a column is missing. More would let the moments of a column that is far from
+# normal, such as one that is mostly zero, run away.
+EM_STEPS = 3
 LEFT_OPEN = 0.01  # the share of its cells that may stay empty in a column that is used
 
 
@@ -77,22 +80,34 @@ def _rows_of(table: Table, rows: np.ndarray) -> Any:
     return type(table.original)(taken) if isinstance(table, SparseTable) else taken
 
 
+def _precision(moments: np.ndarray, is_given: np.ndarray) -> np.ndarray:
+    """P, for which x' P x is the squared Mahalanobis distance of some features given the others."""
+    moments, given = moments + RIDGE * np.eye(len(moments)), np.ix_(is_given, is_given)
+    precision = np.linalg.inv(moments)
+    precision[given] -= np.linalg.inv(moments[given])
+    return precision
+
+
 def _candidate_weights(
-    complete: np.ndarray, candidates: np.ndarray, weights: tuple[np.ndarray, ...], drawn: np.ndarray
+    complete: np.ndarray,
+    candidates: np.ndarray,
+    weights: tuple[np.ndarray, ...],
+    drawn: np.ndarray,
+    is_label: np.ndarray,
 ) -> np.ndarray:
     """(rows, candidates), from the features of the complete rows, the candidates and the sample.
 
-    `weights` are those of the complete rows and of the rows with gaps.
+    `weights` are those of the complete rows and of the rows with gaps. The constant feature
+    counts as a label.
     """
     size, flat = drawn.shape[1], candidates.reshape(-1, drawn.shape[1])
-    of_model, ridge = drawn.T @ drawn / len(drawn), RIDGE * np.eye(size)
+    of_model = drawn.T @ drawn / len(drawn)
     known = (complete.T * weights[0]) @ complete + PRIOR_ROWS * size * of_model
     total = weights[0].sum() + weights[1].sum() + PRIOR_ROWS * size
     chances = np.full(candidates.shape[:2], 1 / candidates.shape[1])
     for _ in range(EM_STEPS):
         of_table = (known + (flat.T * (chances * weights[1][:, None]).ravel()) @ flat) / total
-        # With a constant among the features, x' M⁻¹ x is the Mahalanobis distance plus 1.
-        difference = np.linalg.inv(of_model + ridge) - np.linalg.inv(of_table + ridge)
+        difference = _precision(of_model, is_label) - _precision(of_table, is_label)
         logs = 0.5 * np.einsum("ij,ij->i", flat @ difference, flat)
         chances = softmax(logs.reshape(chances.shape), axis=1)
     return chances
@@ -108,7 +123,7 @@ def calibrated_draw(
     codes = _codes(joint, table)
     has_gaps = (codes == MISSING).any(axis=0)
     complete, incomplete = np.flatnonzero(~has_gaps), np.flatnonzero(has_gaps)
-    if not len(incomplete):
+    if not (len(incomplete) and joint.schema.smooth.any()):
         return joint.impute(table, rng, "ignore")
     width = min(np.where(joint.schema.smooth, 1, joint.schema.arities).sum(), MOST_FEATURES)
     most_rows = CANDIDATE_CELLS // max(width, len(codes))
@@ -123,7 +138,8 @@ def calibrated_draw(
     known, candidates = np.split(features.at(codes), [len(complete)])
     candidates = candidates.reshape(len(incomplete), count, -1)
     by_kind = weights[complete], weights[incomplete]
-    chances = _candidate_weights(known, candidates, by_kind, features.at(drawn))
+    is_label = np.append(True, ~joint.schema.smooth[features.columns])
+    chances = _candidate_weights(known, candidates, by_kind, features.at(drawn), is_label)
 
     chosen = (chances.cumsum(axis=1)[:, :-1] < rng.random((len(incomplete), 1))).sum(axis=1)
     places = np.empty(table.n_rows, np.int64)

@@ -2,7 +2,7 @@ import multiple_imputation as chains
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse, stats
+from scipy import linalg, sparse, stats
 
 import pgm_mixtrees as mt
 from pgm_mixtrees._evaluate import bootstrap as module
@@ -180,7 +180,19 @@ def test_multiple_imputation_covers_the_truth():
     assert (
         (proper[:, 0] < chains.LOG_ODDS_RATIO) & (proper[:, 1] > chains.LOG_ODDS_RATIO)
     ).sum() >= 36
-    assert np.diff(proper).mean() > 1.2 * np.diff(improper).mean()
+    assert 1.2 < np.diff(proper).mean() / np.diff(improper).mean() < 1.7
+
+
+def test_the_copies_of_columns_that_are_mostly_zero_differ_no_more_than_they_must():
+    rng, spreads = np.random.default_rng(0), []
+    for seed in range(3):
+        normals = rng.multivariate_normal([0] * 3, linalg.toeplitz([1, 0.7, 0.49]), 500)
+        X = pd.DataFrame(np.maximum(normals - 0.4, 0), columns=list("abc"))
+        X["b"] = X.b.mask(rng.random(500) < 0.6)
+        model = mt.ChowLiuTree(numbers="smooth").fit(X)
+        copies = mt.bootstrap(model, X, n_resamples=8, random_state=seed).impute(X)
+        spreads.append(np.std([copy.b.corr(copy.c) for copy in copies]))
+    assert np.mean(spreads) < 0.08  # from its 200 whole rows alone, about 0.06
 
 
 def test_an_imputer_is_resampled_as_its_model(groups):
