@@ -36,6 +36,7 @@ _OWN_SETTINGS = {
     "TreeClustering": {"n_components": 2},
     "LatentClasses": {"n_components": 2},
     "HiddenTree": {"n_states": 2, "max_iter": 1},
+    "TreeMixtureClassifier": {"n_ensemble": 3},
     "TreeImputer": {"estimator": pm.ChowLiuTree(numbers="smooth")},
 }
 

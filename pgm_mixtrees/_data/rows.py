@@ -195,6 +195,10 @@ class Rows:
         )
         return replace(self, parts=parts, n_rows=len(first))
 
+    def as_counts(self) -> Rows:
+        """The distinct rows with their counts, so that weights and repeats are split alike."""
+        return replace(self.gathered().compacted(), least_weight=min(self.least_weight, 1.0))
+
     def weighing_at_least_one(self) -> Rows:
         """With a mean weight of at least 1. Fractions would leave no whole row to leave out."""
         scale = self.n_rows / self.total

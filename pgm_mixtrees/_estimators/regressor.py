@@ -127,9 +127,7 @@ class TreeMixtureRegressor(RegressorMixin, ReportsRuns, JointModel):
         return self
 
     def _fit(self, task: Task) -> Fitted:
-        # As a table of counts, so that whole weights and repeated rows get the same folds.
-        least_weight = min(task.rows.least_weight, 1.0)
-        rows = replace(task.rows.gathered().compacted(), least_weight=least_weight)
+        rows = task.rows.as_counts()
         goal, rule = Goal(effort=task.settings.effort), EdgeRule(root=len(rows.arities) - 1)
         choice = fit_ensemble(rows, None, goal, rule, task.seed, task.monitor)
         found = {"cv_results_": choice.results()}

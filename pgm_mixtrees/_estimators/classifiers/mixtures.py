@@ -194,7 +194,9 @@ class TreeMixtureClassifier(DiscreteClassifier):
         sizes = None if settings.n_components == "auto" else [settings.n_components]
         check_sizes(rows, sizes or [1], settings.n_ensemble)
         goal = Goal(sizes, settings.n_ensemble, settings.effort, predicts=True, max_iter=50)
-        choice = fit_ensemble(rows, None, goal, _rooted_at_class(task), task.seed, task.monitor)
+        choice = fit_ensemble(
+            rows.as_counts(), None, goal, _rooted_at_class(task), task.seed, task.monitor
+        )
         found = {"n_components_": len(choice.runs[0].model), "cv_results_": choice.results()}
         joint = with_priors(average([run.model for run in choice.runs]), task.class_priors)
         return task.record(joint.heaviest_first(), attributes=found)
