@@ -99,7 +99,7 @@ class Forests:
         within = np.arange(self.n_cells) - self.per_cell(self.offsets)
         return np.divmod(within, self.per_cell(self.arities))
 
-    @cached_property
+    @property
     def cell_states(self) -> np.ndarray:
         """For each cell, its node's state as an index into a (K, all states) array."""
         starts = starts_of(self.arities)

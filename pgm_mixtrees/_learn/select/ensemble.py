@@ -101,8 +101,9 @@ class Choice(NamedTuple):
 
 def average(members: Sequence[Mixture], weights: np.ndarray | None = None) -> Mixture:
     """One mixture of the members' trees. The tables of several are rounded, to keep files small."""
-    joined = Mixture.ensemble(members, weights)
-    return (rounded(joined) if len(members) > 1 else joined).heaviest_first()
+    if len(members) > 1:
+        members = list(map(rounded, members))
+    return Mixture.ensemble(members, weights).heaviest_first()
 
 
 def _try_sizes(trials: Trials, goal: Goal, monitor: Monitor) -> list[Trial]:
