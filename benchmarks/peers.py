@@ -16,6 +16,7 @@ import pandas as pd
 import public_data
 from growth import chain_rows
 from measuring import best_time, installed, seconds, show
+from sklearn.base import clone
 
 import pgm_mixtrees as pm
 
@@ -115,19 +116,17 @@ def _beside_products(quick: bool) -> Iterator[Line]:
     job = f"Chow-Liu fit, {len(X):,} × 1,000"
     yield job, _time(partial(_fit, X)), "float32 `X.T @ X`", _product(X)
 
-    def per_iteration(model: Any) -> float:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return _time(partial(model.fit, X)) / model.n_iter_
-
-    X, job = public_data.binary("baudio")[0], "EM iteration, 10 trees, baudio"
-    ours, stepmix = (
-        per_iteration(pm.TreeMixture(10, random_state=0, verbose=False)),
-        installed("stepmix"),
-    )
+    X, stepmix = public_data.binary("baudio")[0], installed("stepmix")
+    default = pm.TreeMixture(10, random_state=0, verbose=False)
+    one_run = clone(default).set_params(init="merge", n_init=1, shrinkage=10)
+    peer = stepmix and stepmix.StepMix(10, max_iter=100, random_state=0, progress_bar=0)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        whole, run, theirs = (m and _time(partial(m.fit, X)) for m in (default, one_run, peer))
+    job, ours = "EM iteration, 10 trees, baudio", run / one_run.n_iter_
     yield job, ours, "float32 `X.T @ X`", _product(X)
-    options = {"max_iter": 100, "random_state": 0, "progress_bar": 0}
-    yield job, ours, "StepMix (no edges)", stepmix and per_iteration(stepmix.StepMix(10, **options))
+    yield job, ours, "StepMix (no edges)", peer and theirs / peer.n_iter_
+    yield "`TreeMixture(10)` fit, baudio", whole, "StepMix (no edges)", theirs
 
 
 def run(quick: bool) -> None:
