@@ -232,11 +232,12 @@ def test_fine_states_are_refitted_smoothly(name):
         chance = expit(X @ [1.5, -1.5, 1, 0.5])
         return X.mask(rng.random(X.shape) < 0.02), rng.random(n_rows) < chance
 
-    (X, y), (test, truth) = draw(500, 0), draw(3000, 1)
-    model = conditional(name, numbers="smooth").fit(X, y)
+    tables, (test, truth) = [draw(500, seed) for seed in (4, 3, 2, 0)], draw(3000, 1)
+    model = conditional(name, numbers="smooth")
     others = [conditional(name, numbers="binned"), MODELS[name]().set_params(numbers="smooth")]
-    ours, binned, joint = (
-        log_loss(truth, one.predict_proba(test)) for one in (model, *(o.fit(X, y) for o in others))
+    ours, binned, joint = (  # on one table, a mixture's loss varies by several percent
+        np.mean([log_loss(truth, one.fit(*table).predict_proba(test)) for table in tables])
+        for one in (model, *others)
     )
     assert ours < binned and ours < (0.8 if name == "naive" else 1.03) * joint
     line = pd.DataFrame({0: np.linspace(-2.5, 2.5, 200), 1: 0.0, 2: 0.0, 3: 0.0})
