@@ -30,8 +30,9 @@ SIZES, ENSEMBLE_SIZES = (2, 3, 4, 8, 16, 32, 64, 128, 256, 512), (2, 5, 16, 48, 
 HELD_OUT_SHARE = 0.2
 TRIAL_ROWS = 50_000  # a larger table is tried on a sample of about so many
 N_PICKS, FEWEST_RUNS, MOST_RUNS = 8, 3, 32
-# Nats a row by which a member may trail the best, if the rows have gaps. One that overfits more has
-# learned those rows by heart, and would take all the weight when their gaps are filled.
+# Nats a row by which a member may trail the best. One that overfits more has learned its own rows
+# by heart, and would take all the weight when their gaps are filled. Only whole rows of labels
+# recur, and so are worth learning by heart.
 WORST_MEMBER = 1.0
 # The nats on all held-out rows that twice the trees must gain. The best of many trials wins a few
 # by chance. Mixed sizes are past reading anyway, and are charged less. Several runs of one size
@@ -145,7 +146,8 @@ def _of_any_size(
     trials: list[Trial], goal: Goal, held_out: HeldOut, rows: Rows
 ) -> dict[int, _Allotment]:
     """The trials that score best together, with as many runs as the effort allows."""
-    least_score = max(trial.score for trial in trials) - (np.inf if rows.complete else WORST_MEMBER)
+    rows_recur = rows.complete and not rows.smooth.any()
+    least_score = -np.inf if rows_recur else max(trial.score for trial in trials) - WORST_MEMBER
     allowed = [number for number, trial in enumerate(trials) if trial.score >= least_score]
     picks = _picks(trials, allowed, N_PICKS, held_out)
     trees = sum(trials[number].size for number in picks)
